@@ -23,15 +23,19 @@ from ecs.authoring.configs import EntityConfig
 from ecs.authoring.spawners import Spawner
 from ecs.authoring.traits import Trait, trait
 from ecs.commands.recording import Commands
+from ecs.elements.buffer import Buffer
 from ecs.elements.column import Column
 from ecs.elements.entity import Entity
 from ecs.elements.fields import f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
 from ecs.elements.kinds import ChunkFragment, ConstSharedFragment, Fragment, SharedFragment, Tag
+from ecs.elements.message import Message
 from ecs.elements.name import Name
 from ecs.elements.record import Record
+from ecs.elements.relation import ChildOf, Relation
 from ecs.elements.resource import Resource
 from ecs.elements.schema import Array
-from ecs.elements.transform import Transform
+from ecs.elements.transform import Transform, WorldTransform
+from ecs.elements.vectors import Quat, Vec2, Vec3
 from ecs.errors import (
     CompileError,
     ConfigError,
@@ -39,6 +43,7 @@ from ecs.errors import (
     EmptyChunksWarning,
     MissingElementError,
     ProcessorError,
+    ProcessorWarning,
     ScheduleError,
     SnapshotError,
     StructuralChangeError,
@@ -54,7 +59,9 @@ from ecs.world.world import World
 
 __all__ = [
     "Array",
+    "Buffer",
     "Catalog",
+    "ChildOf",
     "ChunkFragment",
     "Column",
     "Commands",
@@ -70,15 +77,19 @@ __all__ = [
     "Lookup",
     "Mask",
     "Max",
+    "Message",
     "Min",
     "MissingElementError",
     "Name",
     "PerRow",
     "Processor",
     "ProcessorError",
+    "ProcessorWarning",
+    "Quat",
     "Query",
     "Random",
     "Record",
+    "Relation",
     "Resource",
     "Row",
     "ScheduleError",
@@ -91,7 +102,10 @@ __all__ = [
     "Time",
     "Trait",
     "Transform",
+    "Vec2",
+    "Vec3",
     "World",
+    "WorldTransform",
     "Write",
     "f32",
     "f64",

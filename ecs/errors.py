@@ -43,6 +43,10 @@ class EmptyChunksWarning(UserWarning):
     """A shared fragment has so many values that its chunks are nearly empty."""
 
 
+class ProcessorWarning(UserWarning):
+    """A processor runs, but one of its lines is unlikely to do what was meant."""
+
+
 def failure_of(processor: str, cause: BaseException, entity: object = None) -> ProcessorError:
     where = "" if entity is None else f" on {entity}"
     return ProcessorError(f"processor {processor!r} raised {type(cause).__name__}{where}: {cause}")

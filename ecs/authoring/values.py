@@ -9,10 +9,11 @@ from ecs.authoring.places import blaming, inside, table_of, unknown, wrong
 from ecs.elements.entity import Entity
 from ecs.elements.fields import ENTITY_FIELD, NAME_FIELD, Choice, FieldType, FixedArray, Number
 from ecs.elements.schema import Schema
+from ecs.elements.vectors import Vector
 
 
 def is_sequence(value: object) -> bool:
-    return isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim > 0)
+    return isinstance(value, list | tuple | Vector) or (isinstance(value, np.ndarray) and value.ndim > 0)
 
 
 def assign(target: np.ndarray, of: FieldType, value: Any, where: str) -> None:

@@ -8,9 +8,6 @@ from numba import types
 from ecs.commands import stream
 from ecs.commands.recording import why_not_switchable
 from ecs.commands.stream import COMMAND_BYTES, PLACEHOLDER, Buffer, claim, code_of
-from ecs.elements.compiled import memory
-from ecs.elements.compiled.constants import ClassType, require_plain
-from ecs.elements.compiled.types import ENTITY, RefType, ValueType
 from ecs.elements.fields import NAME_FIELD
 from ecs.elements.kinds import Element
 from ecs.elements.schema import Schema
@@ -24,6 +21,9 @@ from ecs.jit.native import (
     refusal,
     unwrapped,
 )
+from ecs.jit.values import memory
+from ecs.jit.values.constants import ClassType, require_plain
+from ecs.jit.values.types import ENTITY, RefType, ValueType
 from ecs.storage.layout import WORD, aligned
 from ecs.storage.sorting import why_not_sortable
 

@@ -1,3 +1,1 @@
-"""Field types, records and the kinds of element, in Python and in compiled code."""
-
-from ecs.elements import compiled as compiled
+"""Field types, records and the kinds of element, in Python. `ecs.jit.values` gives them their compiled meaning."""

@@ -10,6 +10,7 @@ from ecs.elements.entity import Entity
 from ecs.elements.fields import ENTITY_FIELD, NAME_FIELD, EntityField, FieldType, FixedArray, NameField
 from ecs.elements.name import Name
 from ecs.elements.schema import Schema
+from ecs.elements.vectors import VectorArray, VectorField
 
 T = TypeVar("T")
 
@@ -79,7 +80,8 @@ def _stored(of: FieldType, value: Any) -> Any:
 
 
 def shown(value: Any) -> str:
-    return np.array2string(value, separator=", ") if type(value) is np.ndarray else repr(value)
+    is_plain = type(value) is np.ndarray or isinstance(value, VectorArray)
+    return np.array2string(np.asarray(value), separator=", ") if is_plain else repr(value)
 
 
 class Names(Column[Name]):
@@ -131,7 +133,8 @@ def view(of: FieldType, stored: np.ndarray) -> Any:
 
 def value_of(of: FieldType, stored: np.ndarray) -> Any:
     """One stored item as its Python value, or many as an array."""
-    return view(of, stored) if stored.ndim else of.item(stored)
+    is_one = stored.ndim == isinstance(of, VectorField)
+    return of.item(stored) if is_one else view(of, stored)
 
 
 def handles(words: np.ndarray) -> Column[Entity]:

@@ -229,4 +229,21 @@ class ArraySlot(FieldType):
         return f"array[{self.of.signature}, {self.dimensions}]"
 
 
+class BufferSlot(FieldType):
+    """What a chunk holds of a buffer: its length and capacity, and then its items or their address."""
+
+    HEADER_BYTES, ADDRESS_BYTES = 8, 8
+    USUAL_BYTES = 64  # A cache line.
+
+    def __init__(self, of: FieldType, inline: int | None) -> None:
+        self.of, size = of, of.dtype.itemsize
+        self.inline = (self.USUAL_BYTES - self.HEADER_BYTES) // size if inline is None else inline
+        self.dtype = np.dtype((np.int64, (1 + -(-max(self.ADDRESS_BYTES, self.inline * size) // 8),)))
+        self.description = f"Buffer[{of.description}, inline={self.inline}]"
+
+    @property
+    def signature(self) -> str:
+        return f"Buffer[{self.of.signature}, {self.inline}]"
+
+
 ENTITY_FIELD, NAME_FIELD = EntityField(), NameField()

@@ -1,6 +1,6 @@
 """The kinds of element that an entity can have."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
 from ecs.elements.fields import FieldType, ObjectField
@@ -12,32 +12,46 @@ classes_by_key: dict[int, type["Element"]] = {}
 
 
 class Element(Record, abstract=True):
-    """What an entity can have. Subclass one of the five kinds, not this."""
+    """What an entity can have. Subclass one of the kinds, not this."""
 
+    _kind_name_: ClassVar[str] = ""
+    _options_: ClassVar[tuple[str, ...]] = ()  # The class keywords that its kind takes, beside `requires`.
+    _has_column_: ClassVar[bool] = False
     _sparse_: ClassVar[bool] = False
     _enableable_: ClassVar[bool] = False
     _objects_: ClassVar[bool] = False
 
     def __init_subclass__(
-        cls, sparse: bool | None = None, enableable: bool | None = None, objects: bool | None = None
+        cls,
+        sparse: bool | None = None,
+        enableable: bool | None = None,
+        objects: bool | None = None,
+        requires: "Iterable[type[Element]] | type[Element]" = (),
     ) -> None:
+        super().__init_subclass__()
         for name, value in {"sparse": sparse, "enableable": enableable, "objects": objects}.items():
             if value is not None:
                 setattr(cls, f"_{name}_", value)
+        inherited = (each for base in cls.__bases__ for each in getattr(base, "_requires_", ()))
+        named = [element_class(each) for each in ([requires] if isinstance(requires, type) else requires)]
+        cls._requires_ = tuple(dict.fromkeys([*inherited, *(e for each in named for e in (each, *each._requires_))]))
+        for each in cls._requires_:
+            if each._kind_name_ == "relation":
+                raise TypeError(f"{cls.__name__} cannot require {each.__name__}, a relation with no default target")
 
     @classmethod
     def _kind(cls) -> str:
         options = [name for name in ("sparse", "enableable", "objects") if getattr(cls, f"_{name}_")]
-        kinds = [kind for base, kind in KIND_NAMES.items() if issubclass(cls, base)]
-        if len(kinds) != 1:
+        kinds = [base for base in cls.__mro__ if vars(base).get("_kind_name_")]
+        if not kinds or not all(issubclass(kinds[0], each) for each in kinds):
             raise TypeError(f"{cls.__name__} must be one kind of element, such as a Fragment or a Tag")
-        if options and not issubclass(cls, Fragment | Tag):
-            raise TypeError(f"{cls.__name__}: only a Fragment or a Tag takes {options[0]}=True")
-        if cls._sparse_ and cls._enableable_:
-            raise TypeError(f"{cls.__name__} cannot be both sparse and enableable; either one avoids the move")
         if cls._objects_ and issubclass(cls, Tag):
             raise TypeError(f"{cls.__name__} is a Tag, which holds nothing; objects=True is for a Fragment")
-        return " ".join(options + kinds)
+        for option in set(options) - set(cls._options_):
+            raise TypeError(f"{cls.__name__}: only a Fragment or a Tag takes {option}=True, not a {cls._kind_name_}")
+        if cls._sparse_ and cls._enableable_:
+            raise TypeError(f"{cls.__name__} cannot be both sparse and enableable; either one avoids the move")
+        return " ".join([*options, cls._kind_name_])
 
     @classmethod
     def _field_type(cls, name: str, annotation: Any) -> FieldType:
@@ -63,33 +77,40 @@ class Fragment(Element, abstract=True):
     """Data of one entity, stored as one packed column in each chunk.
 
     Class keywords: `sparse=True` to add and remove it with no move between archetypes, `enableable=True` to
-    switch it off and on with its value kept, and `objects=True` to hold Python objects.
+    switch it off and on with its value kept, and `objects=True` to hold Python objects. With `requires=[A, B]`,
+    which every kind of element takes, whatever adds it also adds the defaults of those that the entity lacks.
     """
+
+    _kind_name_ = "fragment"
+    _options_: ClassVar[tuple[str, ...]] = ("sparse", "enableable", "objects")
+    _has_column_ = True
 
 
 class Tag(Element, abstract=True):
     """A fact about an entity, with no data. Takes `sparse=True` or `enableable=True`, as a fragment does."""
 
+    _kind_name_ = "tag"
+    _options_ = ("sparse", "enableable")
+
 
 class ChunkFragment(Element, abstract=True):
     """Working data stored once in each chunk. It stays with the chunk when an entity leaves."""
+
+    _kind_name_ = "chunk fragment"
 
 
 class ConstSharedFragment(Element, abstract=True):
     """A value stored once for all the entities that have an equal one, and never written."""
 
+    __slots__ = ("__weakref__",)
+    _kind_name_ = "const shared fragment"
+
 
 class SharedFragment(Element, abstract=True):
     """Mutable state of a group of entities. The group is keyed for life by the value that it was made with."""
 
-
-KIND_NAMES: dict[type, str] = {
-    Fragment: "fragment",
-    Tag: "tag",
-    ChunkFragment: "chunk fragment",
-    ConstSharedFragment: "const shared fragment",
-    SharedFragment: "shared fragment",
-}
+    __slots__ = ("__weakref__",)
+    _kind_name_ = "shared fragment"
 
 
 def element_class(cls: object) -> type[Element]:

@@ -1,8 +1,9 @@
 """The base of every class that is declared by its annotated fields."""
 
+import dis
 import sys
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self, dataclass_transform
+from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
 
@@ -16,10 +17,12 @@ from ecs.elements.schema import (
     not_plain_data,
     plain_type,
 )
+from ecs.elements.targets import leads_to_a_store
+from ecs.elements.vectors import Vector, VectorField
 from ecs.errors import suggest
 
 NO_DEFAULT: Any = None
-VALUES = (int, float, str, tuple, list, np.generic, np.ndarray)
+VALUES = (int, float, str, tuple, list, np.generic, np.ndarray, Vector)
 
 
 class RecordType(PlainType):
@@ -70,6 +73,29 @@ class _NumberAccessor(_Accessor):
             record._write(self._name, value)
 
 
+class _VectorAccessor(_Accessor):
+    """A vector is read as a copy, except on the way to setting one of its components."""
+
+    def __get__(self, record: Any, owner: Any = None) -> Any:
+        value = super().__get__(record, owner)
+        if isinstance(value, Vector) and leads_to_a_store(sys._getframe(1)):
+            return value._over(record._data[self._name])
+        return value
+
+
+def _accessor(field: Field) -> _Accessor:
+    if isinstance(field.type, Number):
+        return _NumberAccessor(field.name, field.type)
+    return (_VectorAccessor if isinstance(field.type, VectorField) else _Accessor)(field.name)
+
+
+def _has_its_own_constructor(cls: type) -> TypeError:
+    return TypeError(
+        f"{cls.__name__} gets its constructor from its annotated fields. Remove __init__, and declare each field "
+        "in the class, as in `x: f32 = 0.0`."
+    )
+
+
 @dataclass_transform()
 class Record(metaclass=RecordType, abstract=True):
     """Plain data with named, typed fields: a field of an element, or a row of a resource's `Column`.
@@ -80,6 +106,17 @@ class Record(metaclass=RecordType, abstract=True):
 
     __slots__ = ("_data",)
     _schema_: ClassVar[Schema]
+    _requires_: ClassVar[tuple[Any, ...]] = ()
+
+    @classmethod
+    def _first_fields(cls) -> list[Field]:
+        """Those that its kind gives it."""
+        return []
+
+    @classmethod
+    def _why_fixed(cls, name: str) -> str | None:
+        """Why a processor that may write the record cannot write this field, if it cannot."""
+        return None
 
     @classmethod
     def _kind(cls) -> str:
@@ -96,6 +133,7 @@ class Record(metaclass=RecordType, abstract=True):
         fields: dict[str, Field] = {}
         for base in reversed(cls.__mro__[1:]):
             fields.update(vars(base)["_schema_"].fields if "_schema_" in vars(base) else {})
+        fields.update((field.name, field) for field in cls._first_fields())
         annotations = annotations_of(cls, scope)
         for name, value in dict(vars(cls)).items():
             if name in fields and name not in annotations:
@@ -108,13 +146,12 @@ class Record(metaclass=RecordType, abstract=True):
             if name.startswith("_"):
                 raise TypeError(f"{cls.__name__}.{name}: a field's name cannot start with an underscore")
             fields[name] = Field(name, cls._field_type(name, annotation), vars(cls).get(name, NO_DEFAULT))
+        if not fields and _sets_attributes(vars(cls).get("__init__")):
+            raise _has_its_own_constructor(cls)
         cls._schema_ = Schema(cls, list(fields.values()), cls._kind())
         for field in fields.values():
             cls._store_default(field)
-            of = field.type
-            setattr(
-                cls, field.name, _NumberAccessor(field.name, of) if isinstance(of, Number) else _Accessor(field.name)
-            )
+            setattr(cls, field.name, _accessor(field))
 
     @classmethod
     def _register(cls, key: int) -> None:
@@ -153,6 +190,13 @@ class Record(metaclass=RecordType, abstract=True):
         self._data = np.empty(shape, schema.dtype) if len(arrays) == len(schema.fields) else schema.fresh(shape)
         for name, array in arrays.items():
             self._data[name] = array
+
+    if not TYPE_CHECKING:  # It would hide every misspelt field from a type checker.
+
+        def __getattr__(self, name: str) -> Any:
+            if name == "_data" and type(self).__init__.__module__.partition(".")[0] != "ecs":
+                raise _has_its_own_constructor(type(self))
+            return object.__getattribute__(self, name)
 
     def _read(self, name: str) -> Any:
         return value_of(self._schema_.fields[name].type, self._data[name])
@@ -194,6 +238,10 @@ class Record(metaclass=RecordType, abstract=True):
             return str(stored) if stored.dtype.kind == "f" and not stored.ndim else shown(self._read(name))
 
         return f"{type(self).__name__}({', '.join(f'{name}={text(name)}' for name in self._schema_.fields)})"
+
+
+def _sets_attributes(function: Any) -> bool:
+    return hasattr(function, "__code__") and any(each.opname == "STORE_ATTR" for each in dis.get_instructions(function))
 
 
 def schema_of(cls: object) -> Schema:

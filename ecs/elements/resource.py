@@ -1,9 +1,9 @@
 """Records that a world holds once, and that may hold arrays of any size."""
 
 import typing
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
-from functools import lru_cache
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -25,9 +25,26 @@ class Resource(Record, abstract=True):
 
     Annotate an array as `np.ndarray`, as `NDArray[np.float32]` to have it cast, or as `Column[SomeRecord]`.
     An array that is contiguous and writable is held as it is, not copied.
+
+    With the class keyword `reset=True` it returns to its defaults as each step begins, and its arrays to zero.
+    `rows="entities"` names a column of handles which says whose `Row` each `row` in the resource is. A processor
+    that would use such a row on a `Gather` of other entities then raises.
     """
 
     __slots__ = ("__weakref__", "_address", "_arrays", "_current", "_mutex", "_numba_type_", "_reserves")
+    _resets_: ClassVar[bool] = False
+    _rows_: ClassVar[str | None] = None
+    _reference_type: ClassVar[Callable[[Schema, bool], Any]]  # `ecs.jit` provides it.
+
+    def __init_subclass__(cls, reset: bool | None = None, rows: str | None = None) -> None:
+        cls._resets_, cls._rows_ = cls._resets_ if reset is None else reset, rows or cls._rows_
+
+    @classmethod
+    def _declare(cls, scope: Mapping[str, Any]) -> None:
+        super()._declare(scope)
+        rows = cls._schema_.fields.get(cls._rows_ or "")
+        if cls._rows_ and not (rows and isinstance(rows.type, ArraySlot) and rows.type.of is ENTITY_FIELD):
+            raise TypeError(f"{cls.__name__}: rows= names one of its fields that is a Column[Entity]")
 
     @classmethod
     def _kind(cls) -> str:
@@ -66,7 +83,7 @@ class Resource(Record, abstract=True):
                 self._write(name, np.empty(0, field.type.of.dtype) if empty else np.array(field.default))
 
     def _retype(self, schema: Any) -> None:
-        self._current, self._numba_type_ = schema, _reference_type(schema)
+        self._current, self._numba_type_ = schema, Resource._reference_type(schema, True)
 
     def _read(self, name: str) -> Any:
         if name not in self._arrays:
@@ -103,15 +120,16 @@ class Resource(Record, abstract=True):
         """A live view that refuses writes."""
         frozen = self._over(read_only(self._data))
         frozen._current, frozen._arrays = self._current, {name: read_only(each) for name, each in self._arrays.items()}
-        frozen._numba_type_ = _reference_type(self._current, writable=False)
+        frozen._numba_type_ = Resource._reference_type(self._current, False)
         return frozen
 
     @classmethod
     def _over(cls, data: np.ndarray) -> Self:
         """An instance whose scalars are stored in `data`."""
         made = object.__new__(cls)
-        made._data, made._address, made._current = data, address_of(data), cls._schema_
-        made._arrays, made._reserves, made._mutex, made._numba_type_ = {}, {}, None, _reference_type(cls._schema_)
+        made._data, made._address = data, address_of(data)
+        made._arrays, made._reserves, made._mutex = {}, {}, None
+        made._retype(cls._schema_)
         return made
 
     def __copy__(self) -> Self:
@@ -126,15 +144,6 @@ class Resource(Record, abstract=True):
 
     def _fingerprint_(self) -> object:
         return self._current.signature
-
-
-@lru_cache(maxsize=1024)
-def _reference_type(schema: Schema, writable: bool = True) -> Any:
-    from ecs.elements.compiled.types import (
-        RefType,  # That package is built on this module.
-    )
-
-    return RefType(schema, writable)
 
 
 def read_only(array: np.ndarray) -> np.ndarray:

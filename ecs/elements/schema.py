@@ -22,6 +22,7 @@ from ecs.elements.fields import (
     ObjectField,
 )
 from ecs.elements.name import Name, name_of, stable_hash
+from ecs.elements.vectors import Quat, Vec2, Vec3
 
 NUMBERS = (np.float32, np.float64, np.int8, np.int16, np.int32, np.int64, np.uint8, np.uint16, np.uint32, np.uint64)
 PYTHON_NUMBERS = {bool: np.bool_, np.bool_: np.bool_, int: np.int64, float: np.float64}
@@ -30,7 +31,7 @@ ALTERNATIVES = {
     str: "use Name for text",
     bytes: "use Array[u8, 16], with the length that you need",
     dict: "use one field for each key, or a Resource that holds arrays",
-    **dict.fromkeys((list, tuple, set, np.ndarray), "use a fixed Array[f32, 3], or keep the array in a Resource"),
+    **dict.fromkeys((list, tuple, set, np.ndarray), "use a fixed Array[f32, 3], a Buffer, or a Resource"),
 }
 
 
@@ -71,7 +72,8 @@ class Schema(FieldType):
     @cached_property
     def signature(self) -> str:
         defaults = b"" if self.dtype.hasobject else self.defaults.tobytes()
-        detail = f"{self.key} {[field.type.signature for field in self.fields.values()]} {defaults.hex()}"
+        parts = [field.type for field in self.fields.values()] + [each._schema_ for each in self.cls._requires_]
+        detail = f"{self.key} {[each.signature for each in parts]} {defaults.hex()}"
         return f"{self.name}#{stable_hash(detail) % 2**64:016x}"
 
     def with_type(self, name: str, field_type: FieldType) -> "Schema":
@@ -159,10 +161,13 @@ def plain_type(annotation: Any) -> FieldType | None:
         return Number(PYTHON_NUMBERS.get(annotation, annotation))
     if annotation is Entity or annotation is Name:
         return ENTITY_FIELD if annotation is Entity else NAME_FIELD
+    if annotation in (Vec2, Vec3, Quat):
+        return annotation._field_
     if issubclass(annotation, enum.IntEnum):
         return Choice(annotation)
     schema = vars(annotation).get("_schema_")
-    return schema if schema and schema.fields and not schema.dtype.hasobject and schema.kind != "resource" else None
+    is_plain = schema and schema.fields and not schema.dtype.hasobject
+    return schema if is_plain and not schema.kind.endswith(("resource", "buffer")) else None
 
 
 def not_plain_data(owner: str, name: str, annotation: Any) -> TypeError:

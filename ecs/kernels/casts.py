@@ -6,13 +6,13 @@ import numpy as np
 from numba import types
 
 from ecs.elements.addresses import address_of, column_at
-from ecs.elements.compiled import memory
-from ecs.elements.compiled.types import ColumnType
 from ecs.elements.entity import Entity
 from ecs.elements.fields import Number
 from ecs.jit.kernel import helper
 from ecs.jit.native import POINTER, Typed, native, refusal
 from ecs.jit.primitives import copy_bytes
+from ecs.jit.values import memory
+from ecs.jit.values.types import ColumnType
 from ecs.kernels.lookup import Index, find_anywhere
 
 RETURNS_NOTHING = "it returns a value, which nothing would use. Assign to the fields of a Write[...] parameter."

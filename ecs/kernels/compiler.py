@@ -8,12 +8,12 @@ from typing import Any
 import numba
 from numba.extending import is_jitted
 
-from ecs.elements.compiled.types import RefType
 from ecs.elements.name import Name
 from ecs.elements.schema import Schema
 from ecs.jit.copies import Mode
 from ecs.jit.kernel import Kernel
 from ecs.jit.reach import Reach, uses_prange
+from ecs.jit.values.types import RefType
 from ecs.kernels.diagnostics import short_errors
 from ecs.kernels.driver import Frame
 from ecs.kernels.processor import Processor, python_function

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from ecs.commands.recording import words_of
 from ecs.elements.addresses import address_of, record_at
-from ecs.elements.compiled.types import ENTITY, Described, RefType
 from ecs.elements.entity import Entity
 from ecs.elements.fields import i64
 from ecs.elements.kinds import Element, Fragment, is_masked
@@ -29,6 +28,7 @@ from ecs.jit.native import (
     refusal,
 )
 from ecs.jit.primitives import load_i32, prefetch
+from ecs.jit.values.types import ENTITY, Described, RefType
 from ecs.storage.rows import DEAD, PREFETCH_AHEAD, SLOT_BYTES, locate, place_of
 from ecs.storage.storage import Storage
 from ecs.storage.tables import ABSENT, NO_CHUNK, Slot, Tables, grow

@@ -13,13 +13,13 @@ from numba.extending import (
     register_model,
 )
 
-from ecs.elements.compiled import memory
-from ecs.elements.compiled.records import field_of
-from ecs.elements.compiled.types import Described, reference_type, sequence_type
 from ecs.elements.resource import Resource
 from ecs.elements.schema import Schema
 from ecs.jit import internals
 from ecs.jit.native import I64, Typed, native, refusal
+from ecs.jit.values import memory
+from ecs.jit.values.records import field_of
+from ecs.jit.values.types import Described, reference_type, sequence_type
 
 
 def resize(resource: Resource, rows: int) -> None:

@@ -8,7 +8,6 @@ from numba import types
 from numba.core import cgutils
 
 from ecs.elements.addresses import word_of
-from ecs.elements.compiled.types import ENTITY
 from ecs.elements.entity import Entity
 from ecs.jit import internals
 from ecs.jit.copies import call_helper
@@ -25,6 +24,7 @@ from ecs.jit.native import (
     refusal,
 )
 from ecs.jit.primitives import emit_mix, mix
+from ecs.jit.values.types import ENTITY
 
 USE_OF = (
     "a per-chunk function draws from random.of(entity), and one with a prange from random.of(index), "

@@ -21,10 +21,10 @@ from numba import types
 
 from ecs.commands.compiled import COMMANDS
 from ecs.elements.addresses import address_of, local_copy, word_of
-from ecs.elements.compiled.types import ColumnType, RefType
 from ecs.elements.fields import ENTITY_FIELD
 from ecs.elements.schema import Schema
 from ecs.jit.primitives import copy_bytes, keep_alive, load_i64, load_u8
+from ecs.jit.values.types import ColumnType, RefType
 from ecs.kernels.casts import cast, discard, stage_sparse
 from ecs.kernels.driver import FRAME_BYTES
 from ecs.kernels.lookup import Index, LookupType, find_anywhere, has_plain_column, look_ahead

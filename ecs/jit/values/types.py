@@ -1,5 +1,6 @@
 """The Numba types. Whether a reference may be written through is part of its type."""
 
+from functools import lru_cache
 from typing import Any
 
 from llvmlite import ir
@@ -15,6 +16,7 @@ from ecs.elements.fields import (
     NameField,
     Number,
 )
+from ecs.elements.resource import Resource
 from ecs.elements.schema import Schema
 from ecs.jit.native import I64, pointer_model
 
@@ -160,3 +162,6 @@ def sequence_type(of: FieldType, writable: bool, packed: bool = True, dimensions
         return ColumnType(of, writable, packed)
     layout = "C" if packed else "A"
     return types.Array(from_dtype(innermost.dtype), dimensions + of.dtype.ndim, layout, readonly=not writable)
+
+
+Resource._reference_type = staticmethod(lru_cache(maxsize=4096)(RefType))

@@ -8,16 +8,6 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from ecs.elements.compiled.types import (
-    ENTITY,
-    NAME,
-    ColumnType,
-    RefType,
-    ValueType,
-    sequence_type,
-    stored_form,
-    value_type,
-)
 from ecs.elements.fields import (
     ArraySlot,
     Choice,
@@ -29,6 +19,16 @@ from ecs.elements.fields import (
 from ecs.elements.name import Name
 from ecs.elements.schema import Schema
 from ecs.jit.native import I8, I64, POINTER, unwrapped
+from ecs.jit.values.types import (
+    ENTITY,
+    NAME,
+    ColumnType,
+    RefType,
+    ValueType,
+    sequence_type,
+    stored_form,
+    value_type,
+)
 
 
 def offset(builder: Any, pointer: Any, distance: Any) -> Any:

@@ -6,9 +6,9 @@ from numba import types
 from numba.core import cgutils
 
 from ecs.elements.addresses import address_of, column_at, local_copy, record_at
-from ecs.elements.compiled import memory
-from ecs.elements.compiled.types import ColumnType, RefType
 from ecs.jit.native import I64, Typed, as_i64, as_pointer, native
+from ecs.jit.values import memory
+from ecs.jit.values.types import ColumnType, RefType
 
 
 @native(record_at)

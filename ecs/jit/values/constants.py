@@ -13,10 +13,17 @@ from numba.core.typing.typeof import Purpose
 from numba.extending import NativeValue, box, lower_builtin, typeof_impl, unbox
 
 from ecs.elements.addresses import address_of
-from ecs.elements.compiled import memory
-from ecs.elements.compiled.records import HANDLE_FIELDS, field_of
-from ecs.elements.compiled.scalars import call_python
-from ecs.elements.compiled.types import (
+from ecs.elements.entity import Entity, PlainType
+from ecs.elements.fields import ENTITY_FIELD, NAME_FIELD, ArraySlot, FieldType
+from ecs.elements.name import Name
+from ecs.elements.record import Record
+from ecs.elements.resource import Resource
+from ecs.elements.schema import Field, Schema
+from ecs.jit.native import I64, POINTER, pointer_model, refusal
+from ecs.jit.values import memory
+from ecs.jit.values.records import HANDLE_FIELDS, field_of
+from ecs.jit.values.scalars import call_python
+from ecs.jit.values.types import (
     ENTITY,
     NAME,
     Described,
@@ -26,13 +33,6 @@ from ecs.elements.compiled.types import (
     stored_form,
     value_type,
 )
-from ecs.elements.entity import Entity, PlainType
-from ecs.elements.fields import ENTITY_FIELD, NAME_FIELD, ArraySlot, FieldType
-from ecs.elements.name import Name
-from ecs.elements.record import Record
-from ecs.elements.resource import Resource
-from ecs.elements.schema import Field, Schema
-from ecs.jit.native import I64, POINTER, pointer_model, refusal
 
 CONSTRUCT = "jostle.construct"
 

@@ -10,12 +10,12 @@ from numba.core.typing import templates
 from numba.extending import NativeValue, box, lower_getattr_generic, typeof_impl, unbox
 
 from ecs.elements.addresses import word_of
-from ecs.elements.compiled import memory
-from ecs.elements.compiled.types import ENTITY, NAME, WordType
 from ecs.elements.entity import Entity
 from ecs.elements.fields import ENTITY_FIELD, NAME_FIELD
 from ecs.elements.name import Name, name_of
 from ecs.jit.native import I64, Typed, native
+from ecs.jit.values import memory
+from ecs.jit.values.types import ENTITY, NAME, WordType
 
 ATTRIBUTES = {ENTITY: {"index": types.int64, "serial": types.int64, "is_set": types.boolean}, NAME: {"id": types.int64}}
 LOW_HALF = 2**32 - 1

@@ -10,10 +10,10 @@ from numba.core.imputils import iternext_impl
 from numba.cpython import slicing
 from numba.extending import lower_builtin
 
-from ecs.elements.compiled import memory
-from ecs.elements.compiled.records import require_writable
-from ecs.elements.compiled.types import ColumnIteratorType, ColumnType, reference_type
 from ecs.jit.native import I64, Typed, as_i64, native, refusal
+from ecs.jit.values import memory
+from ecs.jit.values.records import require_writable
+from ecs.jit.values.types import ColumnIteratorType, ColumnType, reference_type
 
 
 def _open(context: Any, builder: Any, column_type: ColumnType, value: Any) -> Any:

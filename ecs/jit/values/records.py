@@ -8,8 +8,15 @@ from numba.core import cgutils
 from numba.core.typing import signature, templates
 from numba.extending import lower_cast, lower_getattr_generic, lower_setattr_generic
 
-from ecs.elements.compiled import memory
-from ecs.elements.compiled.types import (
+from ecs.elements.fields import ArraySlot, EntityField, Number
+from ecs.elements.schema import Field, Schema
+from ecs.errors import suggest
+from ecs.jit import internals
+from ecs.jit.copies import call_helper
+from ecs.jit.kernel import helper
+from ecs.jit.native import I64, Typed, native, refusal, unwrapped
+from ecs.jit.values import memory
+from ecs.jit.values.types import (
     ColumnType,
     Described,
     RefType,
@@ -18,13 +25,6 @@ from ecs.elements.compiled.types import (
     sequence_type,
     value_type,
 )
-from ecs.elements.fields import ArraySlot, EntityField, Number
-from ecs.elements.schema import Field, Schema
-from ecs.errors import suggest
-from ecs.jit import internals
-from ecs.jit.copies import call_helper
-from ecs.jit.kernel import helper
-from ecs.jit.native import I64, Typed, native, refusal, unwrapped
 
 HANDLE_FIELDS = {name: Field(name, Number("u4"), 0, 4 * i) for i, name in enumerate(("index", "serial"))}
 

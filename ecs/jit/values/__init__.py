@@ -1,0 +1,7 @@
+"""What handles, names, records and columns mean in compiled code. Importing this teaches Numba."""
+
+from ecs.jit.values import addresses as addresses
+from ecs.jit.values import columns as columns
+from ecs.jit.values import constants as constants
+from ecs.jit.values import records as records
+from ecs.jit.values import scalars as scalars
