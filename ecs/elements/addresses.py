@@ -2,6 +2,7 @@
 
 import ctypes
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from ecs.elements.entity import Entity
 from ecs.elements.fields import ENTITY_FIELD
 
 T = TypeVar("T")
+
+resources_by_address: WeakValueDictionary[int, Any] = WeakValueDictionary()
 
 
 class Memory:
@@ -34,6 +37,8 @@ def array_at(address: int, count: int, dtype: np.dtype[Any], writable: bool = Tr
 
 def record_at(cls: type[T], address: int) -> T:
     schema: Any = cls._schema_  # type: ignore[attr-defined]
+    if schema.kind == "resource":  # Only the resource itself has its arrays.
+        return resources_by_address[int(address)]
     return schema.item(array_at(address, 1, schema.dtype).reshape(()))
 
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ecs.elements.addresses import address_of
+from ecs.elements.addresses import address_of, resources_by_address
 from ecs.elements.column import Column, view
 from ecs.elements.fields import ENTITY_FIELD, ArraySlot, FieldType, Number
 from ecs.elements.record import NO_DEFAULT, Record
@@ -71,6 +71,7 @@ class Resource(Record, abstract=True):
         given = self._named(values, keywords)
         self._data = self._schema_.fresh()
         self._address: int = address_of(self._data)
+        resources_by_address[self._address] = self
         self._arrays: dict[str, np.ndarray] = {}
         self._reserves: dict[str, np.ndarray] = {}  # Longer arrays, of which `PerRow` outputs are the start.
         self._mutex: Any = None  # That of the world which holds it.

@@ -6,6 +6,7 @@ from types import FunctionType
 from typing import Any, TypeVar, cast, overload
 
 import numba
+from numba.core.registry import CPUDispatcher
 
 from ecs.jit import disk, internals, threads
 from ecs.jit.copies import Mode, copy_function
@@ -78,14 +79,22 @@ def entry(function: F) -> F:
     return kernel(error_model="numpy")(function)
 
 
-def helper(function: F) -> F:
+class _EngineHelper(CPUDispatcher):
+    """Called from Python it stays Python, so that a processor with `compiled=False` compiles nothing."""
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return self.py_func(*arguments, **keywords)
+
+
+def helper(function: F, **options: Any) -> F:
     """A function that the engine's kernels call."""
-    return cast(F, numba.njit(error_model="numpy")(function))
+    options = {"nopython": True, "error_model": "numpy", **options}
+    return function if JIT_IS_OFF else cast(F, _EngineHelper(function, targetoptions=options))
 
 
 def inlined(function: F) -> F:
     """A helper on a hot path."""
-    return cast(F, numba.njit(error_model="numpy", forceinline=True)(function))
+    return helper(function, forceinline=True)
 
 
 def in_python(function: F) -> F:

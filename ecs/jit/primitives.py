@@ -1,4 +1,4 @@
-"""Raw memory, hashing and calls by address. Each means the same in Python, for when the JIT is off."""
+"""Raw memory and hashing. Each means the same in Python, for when the JIT is off."""
 
 import ctypes
 import sys
@@ -9,7 +9,6 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from ecs.jit import internals
 from ecs.jit.native import I32, I64, POINTER, Typed, as_i64, as_pointer, native
 
 # SplitMix64's finaliser (Steele, Lea and Flood, 2014): shift, multiply, shift, multiply, shift.
@@ -180,8 +179,9 @@ def _keep_alive(array: Any) -> Typed:
 
 
 def take_ticket(address: int, count: int) -> int:
-    """Atomically add to the i64 at `address`, and give its old value. Compiled code only."""
-    raise NotImplementedError
+    """Atomically add to the i64 at `address`, and give its old value."""
+    store_i64(address, (old := load_i64(address)) + count)
+    return old
 
 
 @native(take_ticket)
@@ -189,26 +189,3 @@ def _take_ticket(address: Any, count: Any) -> Typed:
     return types.int64, lambda context, builder, at, step: builder.atomic_rmw(
         "add", builder.inttoptr(at, I64.as_pointer()), as_i64(context, builder, count, step), "monotonic"
     )
-
-
-def guarded_call(address: int, *arguments: Any) -> tuple[int, int]:
-    """Call compiled code that returns an i64. Gives that and a failure for `reraise`. Compiled code only."""
-    raise NotImplementedError
-
-
-@native(guarded_call)
-def _guarded_call(address: Any, *arguments: Any) -> Typed:
-    pair = types.UniTuple(types.int64, 2)
-    return pair, lambda context, builder, at, *values: context.make_tuple(
-        builder, pair, internals.emit_guarded_call(context, builder, at, arguments, values)
-    )
-
-
-def reraise(failure: int) -> None:
-    """Raise what `guarded_call` caught, on whatever thread. Compiled code only."""
-    raise NotImplementedError
-
-
-@native(reraise)
-def _reraise(failure: Any) -> Typed:
-    return types.none, internals.emit_raise

@@ -10,17 +10,16 @@ from ecs.elements.column import Column
 from ecs.elements.fields import i64
 from ecs.elements.schema import Array
 from ecs.elements.state import State, Struct
+from ecs.jit.codes import guarded_call, reraise
 from ecs.jit.kernel import entry, helper, inlined, kernel
 from ecs.jit.primitives import (
     fill_bytes,
-    guarded_call,
     load_i64,
     load_u8,
     mix,
     nanoseconds,
     prefetch,
     prefetch_for_later,
-    reraise,
     store_i64,
     store_u8,
     take_ticket,

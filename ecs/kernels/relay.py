@@ -12,8 +12,9 @@ from ecs.elements.addresses import column_at, record_at
 from ecs.elements.column import Column
 from ecs.elements.fields import f64, i64
 from ecs.elements.state import State, Struct
+from ecs.jit.codes import guarded_call
 from ecs.jit.kernel import inlined, kernel
-from ecs.jit.primitives import guarded_call, nanoseconds
+from ecs.jit.primitives import nanoseconds
 from ecs.kernels.driver import BUFFER_BYTES, Stage
 from ecs.kernels.lookup import Index
 from ecs.kernels.parameters import Time

@@ -12,7 +12,8 @@ from numba import njit, prange, types
 import ecs
 from ecs import Write, f32
 from ecs.elements.addresses import address_of
-from ecs.jit.primitives import guarded_call, mix, nanoseconds, reraise
+from ecs.jit.codes import guarded_call, reraise
+from ecs.jit.primitives import mix, nanoseconds
 
 
 @njit

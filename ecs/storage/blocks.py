@@ -1,0 +1,90 @@
+"""Native arrays of bytes that compiled code can grow, on any thread."""
+
+import weakref
+
+import numpy as np
+
+from ecs.elements.addresses import address_of, array_at
+from ecs.elements.fields import i64
+from ecs.elements.schema import Array
+from ecs.elements.state import Struct
+from ecs.jit.kernel import helper, inlined
+from ecs.jit.primitives import free, reallocate
+
+SMALLEST_BLOCK = 256
+
+
+class Block(Struct):
+    """It fills the longest cache line, so that threads share none."""
+
+    address: i64
+    size: i64
+    capacity: i64
+    padding: Array[i64, 13]
+
+
+BLOCK_BYTES = Block._schema_.dtype.itemsize
+
+
+@helper
+def enlarge(block: Block, capacity: int) -> None:
+    capacity = max(SMALLEST_BLOCK, 2 * block.capacity, capacity)
+    address = reallocate(block.address, capacity)
+    if not address:
+        raise MemoryError("there is no memory left")
+    block.address, block.capacity = address, capacity
+
+
+@inlined
+def resize(block: Block, size: int) -> int:
+    """Give its address, which may have moved. It keeps its contents, and new bytes hold anything."""
+    if size > block.capacity:
+        enlarge(block, size)
+    block.size = size
+    return block.address
+
+
+@inlined
+def extend(block: Block, size: int) -> int:
+    """The address of `size` new bytes at its end."""
+    start = block.size
+    return resize(block, start + size) + start
+
+
+def contents(block: Block, dtype: np.dtype) -> np.ndarray:
+    """A copy."""
+    return array_at(block.address, block.size // dtype.itemsize, dtype).copy()
+
+
+class Blocks:
+    """Some blocks side by side, from `address` on. Their memory is freed with this."""
+
+    def __init__(self, count: int = 1) -> None:
+        self._held = [np.zeros(count, Block._schema_.dtype)]
+        weakref.finalize(self, _free_all, self._held)
+
+    def __len__(self) -> int:
+        return len(self._held[0])
+
+    def __getitem__(self, number: int) -> Block:
+        return Block._schema_.item(self._held[0][number, ...])
+
+    @property
+    def address(self) -> int:
+        return address_of(self._held[0])
+
+    def grow(self, count: int) -> None:
+        """Have at least this many. That changes `address`."""
+        if count > len(self):
+            self._held[0] = np.concatenate(
+                [self._held[0], np.zeros(max(count - len(self), len(self)), Block._schema_.dtype)]
+            )
+
+    @property
+    def nbytes(self) -> int:
+        return int(self._held[0].nbytes + self._held[0]["capacity"].sum())
+
+
+def _free_all(held: list[np.ndarray]) -> None:
+    for address in held[0]["address"].tolist():
+        free(address)
