@@ -9,8 +9,10 @@ import numpy as np
 
 from ecs.authoring.places import blaming, inside, table_of, wrong
 from ecs.authoring.traits import Trait, one_element
-from ecs.authoring.values import assign
+from ecs.authoring.values import assign_fields
 from ecs.commands.recording import ElementOrClass, class_of
+from ecs.commands.stream import requirements
+from ecs.elements.buffer import Buffer
 from ecs.elements.kinds import Element, element_class
 from ecs.errors import ConfigError
 
@@ -98,7 +100,8 @@ class EntityConfig:
             element = elements.setdefault(each.cls, each.cls)
             if each.fields:
                 value = elements[each.cls] = element if isinstance(element, Element) else each.cls()
-                assign(value._data, each.cls._schema_, each.fields, each.where)
+                assign_fields(value, each.fields, each.where)
+        elements.update({cls: cls for cls in requirements(elements)})
         self._check_requirements(elements)
         return elements
 
@@ -151,7 +154,7 @@ def _last_values(elements: Iterable[ElementOrClass]) -> dict[type[Element], Elem
 
 def _whole(element: ElementOrClass, where: str) -> Override:
     cls = class_of(element)
-    fields = {name: element[name] for name in cls._schema_.fields} if isinstance(element, Element) else {}
+    fields = {name: element._read(name) for name in cls._schema_.fields} if isinstance(element, Element) else {}
     return Override(cls, fields, inside(f"{where}:", cls.__name__))
 
 
@@ -159,5 +162,5 @@ def _checked(override: Override) -> Override:
     """A private copy, tried at once so that a mistake in an abstract config does not wait for a child."""
     cls, where = override.cls, override.where
     fields = dict(table_of(override.fields, where))
-    assign(cls._schema_.fresh(), cls._schema_, fields, where)
+    assign_fields(cls() if issubclass(cls, Buffer) else cls._schema_.item(cls._schema_.fresh()), fields, where)
     return Override(cls, fields if cls._objects_ else deepcopy(fields), where)

@@ -13,6 +13,7 @@ from ecs.authoring.placement import Placement
 from ecs.authoring.places import blaming, inside, table_of, wrong
 from ecs.authoring.positions import Generator
 from ecs.commands.recording import ElementOrClass, class_of
+from ecs.elements.buffer import Buffer
 from ecs.elements.column import Column, handles
 from ecs.elements.entity import Entity
 from ecs.elements.kinds import ChunkFragment, Element, element_class, stored_bytes
@@ -211,8 +212,12 @@ class _Extras:
         for each in self._elements:
             if not isinstance(each, Element):
                 values.setdefault(each, each)
+            elif not each._data.ndim:
+                values[type(each)] = each
+            elif isinstance(each, Buffer):
+                values[type(each)] = each._take(rows)
             else:
-                values[type(each)] = each._schema_.item(each._data[rows]) if each._data.ndim else each
+                values[type(each)] = each._schema_.item(each._data[rows])
         for cls in self.classes:
             values.setdefault(cls, cls)
         for cls, name, array, is_batch in self._fields:

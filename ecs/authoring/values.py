@@ -6,14 +6,29 @@ from typing import Any
 import numpy as np
 
 from ecs.authoring.places import blaming, inside, table_of, unknown, wrong
+from ecs.elements.buffer import Buffer
 from ecs.elements.entity import Entity
 from ecs.elements.fields import ENTITY_FIELD, NAME_FIELD, Choice, FieldType, FixedArray, Number
+from ecs.elements.kinds import Element
 from ecs.elements.schema import Schema
 from ecs.elements.vectors import Vector
 
 
 def is_sequence(value: object) -> bool:
     return isinstance(value, list | tuple | Vector) or (isinstance(value, np.ndarray) and value.ndim > 0)
+
+
+def assign_fields(element: Element, fields: Mapping[str, Any], where: str) -> None:
+    """Change the fields that a table names. A buffer has one, `items`, which is a list."""
+    if not isinstance(element, Buffer):
+        return assign(element._data, element._schema_, fields, where)
+    of = element._item_
+    for name, given in table_of(fields, where, ["items"], f"field of {type(element).__name__} called").items():
+        if not is_sequence(given):
+            raise wrong(inside(where, name), f"a list of {of.description}", given)
+        element._items = np.broadcast_to(of.zero(), (len(given), *of.dtype.shape)).copy()
+        for i, each in enumerate(given):
+            assign(element._items[i, ...], of, each, f"{inside(where, name)}[{i}]")
 
 
 def assign(target: np.ndarray, of: FieldType, value: Any, where: str) -> None:

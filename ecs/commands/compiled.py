@@ -7,7 +7,8 @@ from numba import types
 
 from ecs.commands import stream
 from ecs.commands.recording import why_not_switchable
-from ecs.commands.stream import COMMAND_BYTES, PLACEHOLDER, Buffer, claim, code_of
+from ecs.commands.stream import COMMAND_BYTES, PLACEHOLDER, CommandBuffer, claim, code_of
+from ecs.elements.buffer import Buffer
 from ecs.elements.fields import NAME_FIELD
 from ecs.elements.kinds import Element
 from ecs.elements.schema import Schema
@@ -38,7 +39,7 @@ COMMANDS = CommandsType("Commands")
 
 def _append(context: Any, builder: Any, buffer: Any, entity: Any, code: int, *value: Any, size: int = 0) -> None:
     padded = aligned(size, WORD)
-    buffer_type = RefType(Buffer._schema_, writable=True)
+    buffer_type = RefType(CommandBuffer._schema_, writable=True)
     address = call_helper(context, builder, claim, (buffer_type, buffer), (types.int64, I64(COMMAND_BYTES + padded)))
     start = builder.inttoptr(address, POINTER)
     if padded > size:  # Shared values are told apart by their words.
@@ -59,7 +60,16 @@ def _element_class(argument: Any, method: str, kinds: Any, wanted: str) -> type[
     return schema.cls
 
 
-def _with_value(element: Any, method: str) -> Any:
+def _append_default(context: Any, builder: Any, buffer: Any, entity: Any, operation: int, cls: type[Element]) -> None:
+    schema, code = cls._schema_, code_of(operation, cls)
+    if issubclass(cls, Buffer):
+        _append(context, builder, buffer, entity, code, I64(0), size=WORD)
+    else:
+        stored = memory.constant(schema, schema.defaults)
+        _append(context, builder, buffer, entity, code, stored, size=schema.dtype.itemsize)
+
+
+def _with_value(element: Any, method: str, beside: Any = ()) -> Any:
     """An emitter that appends an add or a set of this value, or of this class's defaults."""
     if method == "set":
         cls = _element_class(element, method, (RefType, ValueType), "a value, such as Health(5)")
@@ -67,24 +77,30 @@ def _with_value(element: Any, method: str) -> Any:
         cls = _element_class(element, method, (RefType, ValueType, ClassType), "an element or its class")
     schema, is_class = cls._schema_, isinstance(element, ClassType)
     require_plain(schema)
-    code = code_of(stream.SET if method == "set" else stream.ADD_DEFAULT if is_class else stream.ADD, cls)
+    code = code_of(stream.SET if method == "set" else stream.ADD, cls)
+    given = {getattr(getattr(unwrapped(each), "of", None), "key", None) for each in beside}
+    required = [each for each in cls._requires_ if method != "set" and each._schema_.key not in given]
+    for each in required:
+        require_plain(each._schema_)
 
     def emit(context: Any, builder: Any, buffer: Any, entity: Any, value: Any) -> None:
         if is_class:
-            stored = memory.constant(schema, schema.defaults)
+            _append_default(context, builder, buffer, entity, stream.ADD_DEFAULT, cls)
         else:
             stored = memory.to_stored(context, builder, schema, element, value)
-        _append(context, builder, buffer, entity, code, stored, size=schema.dtype.itemsize)
+            _append(context, builder, buffer, entity, code, stored, size=schema.dtype.itemsize)
+        for each in required:
+            _append_default(context, builder, buffer, entity, stream.ADD_REQUIRED, each)
 
     return emit
 
 
 @native_method(CommandsType, "spawn")
 def _spawn(commands: Any, *elements: Any) -> Typed:
-    adders = [_with_value(unwrapped(element), "spawn") for element in elements]
+    adders = [_with_value(unwrapped(element), "spawn", elements) for element in elements]
 
     def emit(context: Any, builder: Any, buffer: Any, *values: Any) -> Any:
-        spawned, nonce = (Buffer._schema_.fields[name] for name in ("spawned", "nonce"))
+        spawned, nonce = (CommandBuffer._schema_.fields[name] for name in ("spawned", "nonce"))
         counter = memory.offset(builder, buffer, spawned.offset)
         number = memory.load_stored(builder, spawned.type, counter)
         memory.store_stored(builder, counter, builder.add(number, I64(1)))

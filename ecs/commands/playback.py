@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ecs.commands.stream import (
     ADD,
     ADD_DEFAULT,
+    ADD_REQUIRED,
     COMMAND_BYTES,
     DESTROY,
     DISABLE,
@@ -28,9 +29,9 @@ from ecs.commands.stream import (
     SORT,
     SPAWN,
     STOP,
-    Buffer,
     BufferList,
     Command,
+    CommandBuffer,
 )
 from ecs.elements.addresses import address_of, local_copy, record_at, word_of
 from ecs.elements.column import Column
@@ -52,6 +53,7 @@ from ecs.storage.rows import (
     set_bit,
     sparse_address,
 )
+from ecs.storage.slots import assign
 from ecs.storage.sparse import erase_sparse, insert_sparse
 from ecs.storage.tables import ABSENT, EMPTY_ARCHETYPE, MOVING, NO_CHUNK, Tables
 
@@ -107,7 +109,7 @@ def _follow(state: Playback, key: int) -> int:
 
 
 @inlined
-def _resolve(state: Playback, buffer: Buffer, word: int) -> int:
+def _resolve(state: Playback, buffer: CommandBuffer, word: int) -> int:
     """The real handle, if this is one of the buffer's placeholders."""
     number = (word & 0xFFFFFFFF) - PLACEHOLDER
     return state.born[number] if 0 <= number < state.born_count and (word >> 32) & 0xFFFFFFFF == buffer.nonce else word
@@ -136,7 +138,11 @@ def _write(tables: Tables, command: Command, operation: int, element: int) -> bo
         return False
     if operation <= SET:
         value = address_of(command) + COMMAND_BYTES
-        copy_value(chunk.address + place.offset + slot.row * info.stride, value, info.size)
+        stored = chunk.address + place.offset + slot.row * info.stride
+        if not info.item_size:
+            copy_value(stored, value, info.size)
+        elif not assign(stored, info, value + 8, load_i64(value)):
+            info.lost_values += 1
         store_i64(chunk.address + place.version, tables.version)
     if place.mask and operation != SET and get_bit(chunk.address + place.mask, slot.row) != (operation != DISABLE):
         set_bit(chunk.address + place.mask, slot.row, operation != DISABLE)
@@ -154,7 +160,7 @@ def _change_sparse(
     if not sparse_address(info, index):
         if operation == SET:
             _drop(state, command, False)
-        if operation > ADD_DEFAULT:
+        if operation >= SET:
             return DONE
         if info.size and info.count == info.capacity:
             return NEEDS_SPARSE_ROOM
@@ -163,7 +169,7 @@ def _change_sparse(
             _report(state, command, ADD, element)
     elif operation == REMOVE:
         erase_sparse(info, index)
-    elif operation == ADD_DEFAULT:
+    elif ADD < operation < SET:
         return DONE
     chunk.stamp = tables.version
     if operation != REMOVE and info.size:
@@ -178,7 +184,11 @@ def _change(tables: Tables, plan: MoveList, state: Playback, command: Command, o
     info, slot = tables.elements[element], tables.slots[command.entity.index]
     archetype = plan.moves[slot.row].target if slot.chunk == MOVING else tables.chunks[slot.chunk].archetype
     is_present = place_of(tables, archetype, element).offset != ABSENT
-    if not is_present and operation > ADD_DEFAULT:
+    if operation == ADD_REQUIRED:
+        if is_present:
+            return DONE
+        operation = ADD_DEFAULT
+    if not is_present and operation >= SET:
         if operation != REMOVE:
             _drop(state, command, False)
         return DONE
@@ -237,20 +247,30 @@ def _destroy(tables: Tables, plan: MoveList, entity: Entity) -> None:
 
 
 @helper
-def _replace_placeholders(tables: Tables, state: Playback, buffer: Buffer, command: Command, element: int) -> None:
+def _replace_placeholders(
+    tables: Tables, state: Playback, buffer: CommandBuffer, command: Command, element: int
+) -> None:
     at = address_of(command)
     store_i64(at, _resolve(state, buffer, load_i64(at)))
     if command.code & OPERATION_MASK <= SET:
         info = tables.elements[element]
+        value = at + COMMAND_BYTES
+        start, items = (value + 8, load_i64(value)) if info.item_size else (value, 1)
         for field in range(info.first_handle, info.first_handle + info.handle_count):
-            handle = at + COMMAND_BYTES + tables.handle_offsets[field]
-            store_i64(handle, _resolve(state, buffer, load_i64(handle)))
+            for item in range(items):
+                handle = start + item * info.item_size + tables.handle_offsets[field]
+                store_i64(handle, _resolve(state, buffer, load_i64(handle)))
 
 
 @inlined
-def _length(tables: Tables, operation: int, element: int) -> int:
-    value = tables.elements[element].payload if operation <= SET else SIGNAL_BYTES if operation == SIGNAL else 0
-    return COMMAND_BYTES + value
+def command_length(tables: Tables, at: int, element: int) -> int:
+    """The bytes of the command at this address. `element` matters only if the command has a value."""
+    operation = load_i64(at + 8) & OPERATION_MASK
+    if operation > SET:
+        return COMMAND_BYTES + (SIGNAL_BYTES if operation == SIGNAL else 0)
+    info = tables.elements[element]
+    items = (load_i64(at + COMMAND_BYTES) * info.item_size + 7) & -8 if info.item_size else 0
+    return COMMAND_BYTES + info.payload + items
 
 
 @inlined
@@ -321,7 +341,7 @@ def plan_commands(tables: Tables, plan: MoveList, state: Playback, buffers: Buff
             operation, key = code & OPERATION_MASK, code & ~OPERATION_MASK
             element = _follow(state, key) if operation <= SORT else 0
             need = NEEDS_ELEMENT if element == UNKNOWN else DONE
-            length = 0 if need else _length(tables, operation, element)
+            length = 0 if need else command_length(tables, at, element)
             # The next commands are most often as long as this one. If not, nothing is lost.
             prefetch_slot(tables, load_i64(min(at + PREFETCH_AHEAD * length, end - 8)))
             if state.born_count and not need:
@@ -333,7 +353,8 @@ def plan_commands(tables: Tables, plan: MoveList, state: Playback, buffers: Buff
             elif (operation == SORT) | (operation == STOP):
                 _report(state, command, operation, element)
             elif not is_alive(tables, command.entity):
-                _drop(state, command, True)
+                if operation != ADD_REQUIRED:
+                    _drop(state, command, True)
             elif operation == DESTROY:
                 _destroy(tables, plan, command.entity)
             elif operation == SIGNAL:
@@ -350,7 +371,7 @@ def plan_commands(tables: Tables, plan: MoveList, state: Playback, buffers: Buff
             # Most commands are like the one before, and then the same decision holds.
             if operation <= DISABLE and not state.born_count and at < end and load_i64(at + 8) == code:
                 info = tables.elements[element]
-                if info.is_shared or info.holds_objects or info.reports_adding:
+                if info.is_shared or info.holds_objects or info.reports_adding or (info.item_size and operation <= SET):
                     continue
                 if info.is_sparse:
                     at = _repeat_sparse(tables, plan, state, at, end, length, code, element)
@@ -389,5 +410,5 @@ def find_losses(tables: Tables, state: Playback, buffers: BufferList, lost: int)
             takes_it = operation == DESTROY or (operation == REMOVE and element == lost)
             if takes_it and locate(tables, lost, command.entity, False) > 0:
                 _report(state, command, REMOVE, lost)
-            at += _length(tables, operation, element)
+            at += command_length(tables, at, element)
     return DONE

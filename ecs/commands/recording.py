@@ -7,20 +7,23 @@ from typing import Any
 import numpy as np
 
 from ecs.commands import stream
-from ecs.commands.stream import COMMAND_BYTES, PLACEHOLDER, Buffer, Recording, code_of
+from ecs.commands.stream import COMMAND_BYTES, PLACEHOLDER, CommandBuffer, Recording, code_of
 from ecs.elements.addresses import address_of
+from ecs.elements.buffer import Buffer
 from ecs.elements.column import Column
 from ecs.elements.entity import HANDLE, Entity, as_handles
 from ecs.elements.kinds import ChunkFragment, Element, element_class, stored_bytes
 from ecs.elements.name import Name
+from ecs.elements.relation import Relation
 from ecs.elements.schema import Schema
 from ecs.jit.kernel import entry
-from ecs.jit.primitives import copy_bytes
+from ecs.jit.primitives import copy_bytes, load_i64, store_i64
 from ecs.storage.layout import WORD, aligned
 from ecs.storage.sorting import why_not_sortable
 from ecs.storage.storage import Storage
 
 ElementOrClass = Element | type[Element]
+Values = np.ndarray | Buffer
 Entities = Entity | np.ndarray | list[Entity]
 
 
@@ -43,9 +46,15 @@ def class_of(element: object) -> type[Element]:
     return element_class(type(element) if hasattr(type(element), "_schema_") else element)
 
 
-def values_for(storage: Storage, element: ElementOrClass, count: int) -> np.ndarray:
-    """An element's one record, or its record for each of `count` entities."""
+def values_for(storage: Storage, element: ElementOrClass, count: int) -> Values:
+    """An element's one record, or its record for each of `count` entities. A buffer stands for itself."""
     cls = class_of(element)
+    if isinstance(element, Buffer):
+        if element._data.ndim and len(element) != count:
+            raise ValueError(f"{cls.__name__}.ragged was given {len(element):,} lengths, for {count:,} entities")
+        return element
+    if issubclass(cls, Buffer):
+        return cls()
     if not isinstance(element, Element):
         return cls._schema_.fresh((count,)) if cls._objects_ else cls._schema_.defaults
     data = storage.archetypes.data_of(element)
@@ -78,10 +87,51 @@ def handle_fields(records: np.ndarray) -> Iterator[np.ndarray]:
             yield from handle_fields(records[name])
 
 
+@entry
+def _pack_batch(words: int, count: int, code: int, items: int, lengths: int, item_size: int, out: int) -> None:
+    for i in range(count):
+        length = load_i64(lengths + WORD * i)
+        store_i64(out, load_i64(words + WORD * i))
+        store_i64(out + WORD, code)
+        store_i64(out + COMMAND_BYTES, length)
+        copy_bytes(out + COMMAND_BYTES + WORD, items, length * item_size)
+        items += length * item_size
+        out += COMMAND_BYTES + WORD + ((length * item_size + WORD - 1) & -WORD)
+
+
+def _encode_buffers(words: np.ndarray, code: int, value: Buffer) -> np.ndarray:
+    items, lengths, size = np.ascontiguousarray(value._items), value.lengths, value._item_.dtype.itemsize
+    if not value._data.ndim:
+        content = lengths.tobytes() + items.tobytes()
+        return encode(words, code, np.frombuffer(content, f"V{len(content)}").reshape(()))
+    out = np.zeros(((COMMAND_BYTES + 2 * WORD - 1 + lengths * size) // WORD).sum(), np.int64)
+    _pack_batch(address_of(words), len(words), code, address_of(items), address_of(lengths), size, address_of(out))
+    return out
+
+
+def encode_add(storage: Storage, words: np.ndarray, element: ElementOrClass, objects: list[np.ndarray]) -> np.ndarray:
+    """The commands that add an element, and then those for what it requires."""
+    cls, operation = class_of(element), stream.ADD if isinstance(element, Element) else stream.ADD_DEFAULT
+    commands = encode_values(words, operation, cls, values_for(storage, element, len(words)), objects)
+    if not cls._requires_:
+        return commands
+    required = [encode_required(storage, words, each, objects) for each in cls._requires_]
+    if issubclass(cls, Relation):  # A relation that is dropped takes those after it along.
+        return np.hstack([commands, *required])
+    return np.concatenate([commands, *required], axis=None)
+
+
+def encode_required(storage: Storage, words: np.ndarray, cls: type[Element], objects: list[np.ndarray]) -> np.ndarray:
+    storage.elements.number(cls)
+    return encode_values(words, stream.ADD_REQUIRED, cls, values_for(storage, cls, len(words)), objects)
+
+
 def encode_values(
-    words: np.ndarray, operation: int, cls: type[Element], values: np.ndarray, objects: list[np.ndarray]
+    words: np.ndarray, operation: int, cls: type[Element], values: Values, objects: list[np.ndarray]
 ) -> np.ndarray:
     """Values that hold Python objects go to `objects`, and each command says where, and carries their handles."""
+    if isinstance(values, Buffer):
+        return _encode_buffers(words, code_of(operation, cls), values)
     if cls._objects_:
         positions = (len(objects) << 32) + np.arange(len(words))
         objects.append(np.broadcast_to(values, len(words)).copy())
@@ -125,7 +175,7 @@ class Commands:
     def _close(self) -> None:
         self._is_open = False
 
-    def _buffer(self) -> Buffer:
+    def _buffer(self) -> CommandBuffer:
         if not self._is_open:
             raise RuntimeError("commands can be recorded only while their processor runs")
         return self._recording.list.buffers[self._number]
@@ -146,14 +196,18 @@ class Commands:
 
     def spawn(self, *elements: ElementOrClass) -> Entity:
         """Make an entity. Later commands of this call may use the placeholder that is returned."""
+        elements = tuple(map(as_element, elements))
         for element in elements:
             values_for(self._storage, element, 1)
-        buffer = self._buffer()
+        buffer, required = self._buffer(), stream.requirements(map(class_of, elements))
         placeholder = Entity(PLACEHOLDER + buffer.spawned, buffer.nonce)
         buffer.spawned += 1
         self._record(encode(words_of(placeholder), stream.SPAWN))
         for element in elements:
-            self.add(placeholder, element)
+            self._record_value(placeholder, stream.ADD if isinstance(element, Element) else stream.ADD_DEFAULT, element)
+            for each in class_of(element)._requires_:
+                if each in required:
+                    self._record_value(placeholder, stream.ADD_REQUIRED, each)
         return placeholder
 
     def destroy(self, entity: Entities) -> None:
@@ -163,7 +217,8 @@ class Commands:
     def add(self, entity: Entities, element: ElementOrClass) -> None:
         """Give a value to overwrite what is there, or a class to keep it and otherwise use the defaults."""
         element = as_element(element)
-        self._record_value(entity, stream.ADD if isinstance(element, Element) else stream.ADD_DEFAULT, element)
+        self._storage.elements.number(class_of(element))
+        self._record(encode_add(self._storage, words_of(entity), element, self._recording.objects))
 
     def remove(self, entity: Entities, cls: type[Element]) -> None:
         """Remove an element, if it is there."""

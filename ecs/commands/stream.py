@@ -1,9 +1,14 @@
 """The format of recorded commands, and the buffers that hold them.
 
-A command is a `Command` and then, for an operation with a value, that value padded to whole words.
+A command is a `Command` and then, for an operation with a value, that value padded to whole words. A buffer's
+value is its length, as a word, and then its items.
+
+An add is followed by an ADD_REQUIRED for each element that its class requires. That does nothing at all to an entity
+that has the element, even disabled, and is never counted as dropped.
 """
 
 import weakref
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -19,8 +24,8 @@ from ecs.jit.primitives import free, reallocate
 from ecs.storage.tables import grow
 
 # Operations that name an element come first, and those with a value first of all.
-ADD, ADD_DEFAULT, SET, REMOVE, ENABLE, DISABLE, SORT, SPAWN, DESTROY, SIGNAL, STOP = range(11)
-NAMES = ("add", "add", "set", "remove", "enable", "disable", "sort", "spawn", "destroy", "signal", "stop")
+ADD, ADD_DEFAULT, ADD_REQUIRED, SET, REMOVE, ENABLE, DISABLE, SORT, SPAWN, DESTROY, SIGNAL, STOP = range(12)
+NAMES = ("add", "add", "add", "set", "remove", "enable", "disable", "sort", "spawn", "destroy", "signal", "stop")
 OPERATION_BITS = 4
 OPERATION_MASK = 2**OPERATION_BITS - 1
 PLACEHOLDER = 2**31  # Set in the index of a handle that stands for an entity yet to be made.
@@ -46,7 +51,14 @@ def code_of(operation: int, cls: type[Element]) -> int:
     return cls._schema_.key | operation
 
 
-class Buffer(Struct):
+def requirements(classes: Iterable[type[Element]]) -> list[type[Element]]:
+    """What these require, apart from each other."""
+    given = list(classes)
+    keys = {cls._schema_.key for cls in given}
+    return list({e._schema_.key: e for cls in given for e in cls._requires_ if e._schema_.key not in keys}.values())
+
+
+class CommandBuffer(Struct):
     """What one processor recorded in one chunk. It fills a cache line, so that threads share none."""
 
     address: i64
@@ -57,8 +69,11 @@ class Buffer(Struct):
     padding: Array[i64, 3]
 
 
+Buffer = CommandBuffer
+
+
 @helper
-def _enlarge(buffer: Buffer, size: int) -> None:
+def _enlarge(buffer: CommandBuffer, size: int) -> None:
     capacity = max(FIRST_CAPACITY, 2 * buffer.capacity, size)
     address = reallocate(buffer.address, capacity)
     if not address:
@@ -67,7 +82,7 @@ def _enlarge(buffer: Buffer, size: int) -> None:
 
 
 @inlined
-def claim(buffer: Buffer, size: int) -> int:
+def claim(buffer: CommandBuffer, size: int) -> int:
     """The address of `size` new bytes at the buffer's end."""
     end = buffer.size + size
     if end > buffer.capacity:
@@ -77,12 +92,12 @@ def claim(buffer: Buffer, size: int) -> int:
 
 
 class BufferList(State):
-    buffers: Column[Buffer]
+    buffers: Column[CommandBuffer]
     count: i64
 
 
-BUFFER_WORDS = Buffer._schema_.dtype.itemsize // 8
-SIZE_WORD, COUNT_WORD = word_number(Buffer, "size"), word_number(BufferList, "count")
+BUFFER_WORDS = CommandBuffer._schema_.dtype.itemsize // 8
+SIZE_WORD, COUNT_WORD = word_number(CommandBuffer, "size"), word_number(BufferList, "count")
 
 
 class Recording:

@@ -87,6 +87,9 @@ class Buffer(Element, Generic[T], abstract=True):
     def _read(self, name: str) -> Any:
         return view(self._item_, self._items)
 
+    def _stored(self, name: str) -> np.ndarray:
+        return self._items
+
     def _write(self, name: str, value: Any) -> None:
         self._require_one()
         of = self._item_
@@ -97,6 +100,17 @@ class Buffer(Element, Generic[T], abstract=True):
         except (TypeError, ValueError) as error:
             raise type(error)(f"{type(self).__name__}: {error}") from None
         self._items = np.array(items, order="C")
+
+    def _take(self, rows: np.ndarray) -> Self:
+        """Some of a batch."""
+        every = self.lengths
+        lengths = every[rows]
+        shifts = (np.cumsum(every) - every)[rows] - (np.cumsum(lengths) - lengths)
+        return self._of(self._items[np.repeat(shifts, lengths) + np.arange(lengths.sum())], lengths)
+
+    def _only(self) -> Self:
+        """The one buffer of a batch of one."""
+        return self._of(self._items, None)
 
     def _require_one(self) -> None:
         if self._lengths is not None:

@@ -234,6 +234,7 @@ class BufferSlot(FieldType):
 
     HEADER_BYTES, ADDRESS_BYTES = 8, 8
     USUAL_BYTES = 64  # A cache line.
+    MOST_ITEMS = 2**31 - 1
 
     def __init__(self, of: FieldType, inline: int | None) -> None:
         self.of, size = of, of.dtype.itemsize
@@ -244,6 +245,9 @@ class BufferSlot(FieldType):
     @property
     def signature(self) -> str:
         return f"Buffer[{self.of.signature}, {self.inline}]"
+
+    def cast(self, value: Any) -> np.ndarray:
+        raise TypeError("a buffer's items are given whole, as in Path(items) or Path.ragged(items, lengths)")
 
 
 ENTITY_FIELD, NAME_FIELD = EntityField(), NameField()

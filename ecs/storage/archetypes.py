@@ -16,7 +16,6 @@ from ecs.elements.kinds import (
     ChunkFragment,
     ConstSharedFragment,
     Element,
-    Fragment,
     stored_bytes,
 )
 from ecs.elements.resource import read_only
@@ -105,7 +104,7 @@ class Archetypes:
         per_chunk = {number: cls for number, cls in classes.items() if issubclass(cls, ChunkFragment)}
         for number, cls in per_chunk.items():
             header[offsets[number].values :][: stored_bytes(cls)] = bytearray(cls._schema_.defaults.tobytes())
-        members = [number for number, cls in classes.items() if issubclass(cls, Fragment) or cls._enableable_]
+        members = [number for number, cls in classes.items() if cls._has_column_ or cls._enableable_]
         first, self._member_count = self._member_count, self._member_count + len(members)
         grow(self._tables, "members", self._member_count)
         self._tables.members[first : self._member_count] = members

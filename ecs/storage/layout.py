@@ -10,7 +10,6 @@ from ecs import display
 from ecs.elements.kinds import (
     ChunkFragment,
     Element,
-    Fragment,
     element_class,
     stored_bytes,
 )
@@ -57,7 +56,7 @@ class Layout:
     def __init__(self, types: Iterable[type[Element]], chunk_bytes: int, max_rows: int | None) -> None:
         self.chunk_bytes, self.max_rows = chunk_bytes, max_rows
         self._types = sorted(types, key=lambda cls: (cls.__name__, cls._schema_.key))
-        self._columns = [cls for cls in self._types if issubclass(cls, Fragment) and not cls._sparse_]
+        self._columns = [cls for cls in self._types if cls._has_column_ and not cls._sparse_]
         self._per_chunk = [cls for cls in self._types if issubclass(cls, ChunkFragment)]
         self._masked = [cls for cls in self._types if cls._enableable_]
         self._sizes = [HANDLE_BYTES, *map(stored_bytes, self._columns)]

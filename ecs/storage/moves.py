@@ -23,6 +23,7 @@ from ecs.storage.rows import (
     prefetch_slot,
     set_bit,
 )
+from ecs.storage.slots import column_of, release
 from ecs.storage.tables import ABSENT, HANDLE_BYTES, MOVING, NO_CHUNK, Chunk, Tables
 
 DESTROYED = -1  # In place of a target archetype.
@@ -84,6 +85,26 @@ def _copy_rows(tables: Tables, plan: MoveList, target: Chunk, source: Chunk, cou
             copy_column(to, address_of(to_rows), start, address_of(from_rows), count, size)
         for i in range(count if new.mask else 0):
             set_bit(target.address + new.mask, to_rows[i], get_bit(source.address + old.mask, from_rows[i]))
+
+
+@helper
+def _clear_slots(tables: Tables, chunk: Chunk, first: int, count: int) -> None:
+    """Rows that are about to be used hold old bytes, which must not be taken for a buffer's address."""
+    for element in tables.buffer_elements:
+        column, stride = column_of(tables, chunk, element), tables.elements[element].stride
+        for row in range(first, first + count if column else 0):
+            store_i64(column + row * stride, 0)
+
+
+@helper
+def _release_buffers(tables: Tables, leavers: Column[Move]) -> None:
+    """Give back the blocks that will not go along. These moves have one chunk and one target."""
+    chunk, target = tables.chunks[leavers[0].chunk], leavers[0].target
+    for element in tables.buffer_elements:
+        column, stride = column_of(tables, chunk, element), tables.elements[element].stride
+        if column and (target == DESTROYED or place_of(tables, target, element).offset == ABSENT):
+            for move in leavers:
+                release(column + move.row * stride)
 
 
 @helper
@@ -190,6 +211,7 @@ def _arrive(tables: Tables, plan: MoveList, movers: Column[Move], number: int) -
         store_i64(handles + HANDLE_BYTES * (first + i), word_of(move.entity))
         slot = slots[move.entity.index]
         slot.chunk, slot.row = number, first + i
+    _clear_slots(tables, chunk, first, count)
     if movers[0].chunk != NO_CHUNK:
         _copy_rows(tables, plan, chunk, tables.chunks[movers[0].chunk], count)
     chunk.count += count
@@ -209,6 +231,8 @@ def apply_moves(tables: Tables, plan: MoveList) -> int:
         first, end = moves[plan.done], plan.done + 1
         while end < count and moves[end].chunk == first.chunk and moves[end].target == first.target:
             end += 1
+        if len(tables.buffer_elements) and first.chunk != NO_CHUNK:
+            _release_buffers(tables, moves[plan.done : end])
         if first.target != DESTROYED and _hand_over(tables, moves[plan.done : end]):
             plan.done = plan.chunk_start = end
             continue

@@ -1,21 +1,24 @@
 """The element types that a world has met, with the storage of those that live outside chunks."""
 
 import sys
+from typing import Any
 
 import numpy as np
 
 from ecs.elements.addresses import address_of
+from ecs.elements.buffer import Buffer
 from ecs.elements.fields import ENTITY_FIELD
 from ecs.elements.kinds import (
     Element,
-    Fragment,
     classes_by_key,
     element_class,
     is_shared,
     stored_bytes,
 )
+from ecs.storage.buffers import release_with
 from ecs.storage.layout import WORD, aligned
 from ecs.storage.pages import zeros
+from ecs.storage.pool import Pool
 from ecs.storage.tables import ElementInfo, Place, Tables, append, grow
 
 
@@ -37,8 +40,8 @@ def extended(array: np.ndarray, length: int) -> np.ndarray:
 class Registry:
     """Numbers elements in the order met. Nothing that a program can observe depends on that order."""
 
-    def __init__(self, tables: Tables) -> None:
-        self._tables = tables
+    def __init__(self, tables: Tables, pool: Pool) -> None:
+        self._tables, self._pool = tables, pool
         self.classes: list[type[Element]] = []
         self._by_class: dict[type, int] = {}
         self._by_key: dict[int, int] = {}
@@ -78,25 +81,30 @@ class Registry:
 
     def _add(self, cls: type[Element]) -> int:
         tables, number, size = self._tables, len(self.classes), stored_bytes(cls)
-        handles = [offset for offset, leaf in cls._schema_.leaves() if leaf is ENTITY_FIELD]
+        slot: Any = cls._schema_.fields["items"].type if issubclass(cls, Buffer) else None
+        handles = [offset for offset, leaf in (slot.of if slot else cls._schema_).leaves() if leaf is ENTITY_FIELD]
         if cls._objects_:  # A command carries where the value is, and then its handles.
             handles = [WORD * position for position in range(1, 1 + len(handles))]
         grow(tables, "elements", number + 1)
         tables.elements[number] = ElementInfo(
             size=size,
-            stride=size if issubclass(cls, Fragment) else 0,
-            payload=WORD * (1 + len(handles)) if cls._objects_ else aligned(size, WORD),
+            stride=size if cls._has_column_ else 0,
+            payload=WORD * (1 + len(handles)) if cls._objects_ else WORD if slot else aligned(size, WORD),
             is_shared=is_shared(cls),
             is_sparse=cls._sparse_,
             holds_objects=cls._objects_,
             first_handle=append(tables, "handle_offsets", handles),
             handle_count=len(handles),
+            item_size=slot.of.dtype.itemsize if slot else 0,
+            inline=slot.inline if slot else 0,
         )
         if number >= tables.places_per_archetype:
             self._widen_places(max(8, 2 * number))
         if cls._sparse_:
             self.sparse_sets[number] = SparseSet(size)
             append(tables, "sparse_elements", [number])
+        if slot and not append(tables, "buffer_elements", [number]):
+            release_with(self, tables, self._pool)
         if cls._objects_:
             self.losses_matter.append(number)
             self.object_stores[number] = np.zeros(0, cls._schema_.dtype)

@@ -4,15 +4,19 @@ import math
 import os
 import threading
 import time
+from typing import Any
 
 import numpy as np
 
 from ecs.elements.addresses import address_of, word_number, words_view
+from ecs.elements.buffer import Buffer
 from ecs.elements.column import handles as as_batch
-from ecs.elements.kinds import Element
+from ecs.elements.column import view
+from ecs.elements.kinds import Element, element_class
 from ecs.elements.resource import Resource
 from ecs.errors import DeadEntityError, MissingElementError, StructuralChangeError
 from ecs.storage.archetypes import Archetypes, KnownArchetype
+from ecs.storage.buffers import read_slots, write_slots
 from ecs.storage.layout import Layout, check_chunk_settings
 from ecs.storage.moves import MoveList, apply_moves, plan_merges
 from ecs.storage.pool import Pool
@@ -45,7 +49,7 @@ class Storage:
         self.tables = Tables()
         grow(self.tables, "slots", 1)
         self.pool = Pool(self.tables, int(chunk_bytes))
-        self.elements = Registry(self.tables)
+        self.elements = Registry(self.tables, self.pool)
         self.archetypes = Archetypes(self.tables, self.elements, int(chunk_bytes), max_rows and int(max_rows))
         self.moves = MoveList()
         self.revision = 0  # Rises whenever the rows that a query matches may have changed.
@@ -128,6 +132,29 @@ class Storage:
         values = np.empty(len(words), cls._schema_.dtype)
         gather_values(address_of(addresses), len(words), values.itemsize, address_of(values))
         return values
+
+    def read_buffers(self, words: np.ndarray, cls: type[Buffer]) -> Buffer:
+        """A copy of these entities' buffers, as a batch."""
+        return read_slots(cls, self.require(words, self.elements.number(cls)))
+
+    def write_buffers(self, words: np.ndarray, value: Buffer) -> None:
+        """Overwrite these entities' buffers with one value or a batch. No change version is stamped."""
+        element = self.elements.number(type(value))
+        write_slots(self.tables, element, self.require(words, element), value)
+
+    def value(self, word: np.ndarray, cls: type[Element]) -> Element:
+        """A copy of one entity's element."""
+        if issubclass(cls, Buffer):
+            return self.read_buffers(word, cls)._only()
+        return cls._schema_.item(self.read(word, cls).reshape(()))
+
+    def get(self, words: np.ndarray, cls: type[Element], is_batch: bool) -> Any:
+        """What `world.get` gives."""
+        if issubclass(element_class(cls), Buffer):
+            batch = self.read_buffers(words, cls)  # type: ignore[arg-type]
+            return batch if is_batch else batch.items
+        values = self.read(words, cls)
+        return view(cls._schema_, values) if is_batch else cls._schema_.item(values.reshape(()))
 
     def elements_of(self, word: np.ndarray) -> list[type[Element]]:
         """The elements of one entity, disabled ones included, by name."""

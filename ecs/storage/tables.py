@@ -69,13 +69,16 @@ class Place(Struct):
 class ElementInfo(Struct):
     size: i64
     stride: i64  # From one row's value to the next: zero for chunk and shared fragments.
-    payload: i64  # The bytes that follow a command with a value.
+    payload: i64  # The bytes that follow a command with a value, apart from a buffer's items.
     is_shared: bool
     is_sparse: bool
     holds_objects: bool
     reports_adding: bool
     first_handle: i32
     handle_count: i32  # The offsets of its Entity fields, as a range of `Tables.handle_offsets`.
+    item_size: i32  # Zero unless it is a buffer, whose handles are those of one item.
+    inline: i32  # The items that fit in the chunk.
+    lost_values: i64  # The buffers that the last flush could not write, for lack of memory.
     # A sparse set. `positions` holds, by entity index, one more than a place in `owners` and `values`.
     positions: i64
     owners: i64
@@ -93,6 +96,7 @@ class Tables(State):
     members: NDArray[np.int64]
     handle_offsets: NDArray[np.int64]
     sparse_elements: NDArray[np.int64]
+    buffer_elements: NDArray[np.int64]
     places_per_archetype: i64
     archetype_count: i64
     slot_count: i64 = 1  # Slot 0 is reserved for the null handle.

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ecs.elements.buffer import Buffer
 from ecs.elements.column import Column, handles, view
 from ecs.elements.entity import Entity
 from ecs.elements.kinds import Element, Fragment, is_shared
@@ -53,6 +54,12 @@ class ChunkView:
         return view(
             schema, self._pin.view(self._address + self._offsets(cls).values, self.rows, schema.dtype, writable)
         )
+
+    def buffers(self, cls: type[Buffer]) -> Buffer:
+        """A copy, found by handle, since a chunk that is stale may hold the address of a block that has gone."""
+        batch = self._storage.read_buffers(self._words(), cls)
+        batch._items.flags.writeable = False
+        return batch
 
     def single(self, cls: type[Element], writable: bool) -> Any:
         """The one value of a chunk fragment, a shared fragment or a tag."""

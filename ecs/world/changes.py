@@ -10,9 +10,11 @@ from ecs.commands import stream
 from ecs.commands.flush import Outcome
 from ecs.commands.recording import (
     ElementOrClass,
+    Values,
     as_element,
     class_of,
     encode,
+    encode_add,
     encode_values,
     refuse,
     values_for,
@@ -21,10 +23,10 @@ from ecs.commands.recording import (
 )
 from ecs.commands.stream import BufferList, code_of
 from ecs.elements.addresses import address_of
+from ecs.elements.buffer import Buffer
 from ecs.elements.kinds import (
     ChunkFragment,
     Element,
-    Fragment,
     element_class,
     is_shared,
     stored_bytes,
@@ -47,7 +49,7 @@ class Changes:
     def _commit(self, commands: np.ndarray, objects: list[np.ndarray] | None = None, observed: bool = True) -> None:
         if not len(commands):
             return
-        buffers = self._idle.pop() if self._idle else BufferList(np.zeros(1, stream.Buffer._schema_.dtype), 1)
+        buffers = self._idle.pop() if self._idle else BufferList(np.zeros(1, stream.CommandBuffer._schema_.dtype), 1)
         buffers._stored("buffers").view(np.int64)[:2] = address_of(commands), commands.nbytes
         if observed:
             self._follow_edits_to_observers()
@@ -57,7 +59,7 @@ class Changes:
         self._idle.append(buffers)
 
     def _write(
-        self, words: np.ndarray, operation: int, cls: type[Element], values: np.ndarray, observed: bool = True
+        self, words: np.ndarray, operation: int, cls: type[Element], values: Values, observed: bool = True
     ) -> None:
         objects: list[np.ndarray] = []
         self._commit(encode_values(words, operation, cls, values, objects), objects, observed)
@@ -75,8 +77,12 @@ class Changes:
         ):  # As with `add`: the last value wins, and a class keeps what is there.
             number = storage.elements.number(class_of(element))
             given[number] = element if isinstance(element, Element) else given.get(number, element)
+        for cls in stream.requirements(map(class_of, given.values())):
+            given.setdefault(storage.elements.number(cls), cls)
         classes = {number: class_of(element) for number, element in given.items()}
-        values = {number: values_for(storage, element, count) for number, element in given.items()}
+        values: dict[int, Any] = {number: values_for(storage, element, count) for number, element in given.items()}
+        buffers = [value for value in values.values() if isinstance(value, Buffer) and len(value._items)]
+        values.update({n: cls._schema_.defaults for n, cls in classes.items() if issubclass(cls, Buffer)})
         in_chunks = frozenset(number for number, cls in classes.items() if not cls._sparse_)
         storage.require_memory(count, storage.archetypes.composition(in_chunks).layout)
         if not count:
@@ -103,6 +109,8 @@ class Changes:
         def change(recording: Any) -> Outcome:
             with HeldInterrupt():
                 made.append(storage.spawn(archetype, count, columns))
+                for value in buffers:
+                    storage.write_buffers(made[0], value)
                 for number in later:
                     self._write(made[0], stream.ADD, classes[number], values[number], observed=False)
             return Outcome(added=dict.fromkeys(classes, made[0]))
@@ -115,12 +123,14 @@ class Changes:
         element = as_element(element)
         storage, words, cls = self._storage, words_of(entity), class_of(element)
         storage.require_unlocked(f"add {cls.__name__}")
-        number, values = storage.elements.number(cls), values_for(storage, element, len(words))
-        found = storage.require(words)
-        if stored_bytes(cls) or cls._objects_ or cls._enableable_:  # It could be too much for a chunk.
-            for source in np.flatnonzero(np.bincount(found)).tolist() if not cls._sparse_ else ():
-                storage.archetypes.composition(storage.archetypes.known[source - 1].elements | {number})
-        self._write(words, stream.ADD if isinstance(element, Element) else stream.ADD_DEFAULT, cls, values)
+        brought = {storage.elements.number(each): each for each in (cls, *cls._requires_)}
+        objects: list[np.ndarray] = []
+        commands, found = encode_add(storage, words, element, objects), storage.require(words)
+        in_chunks = {number: each for number, each in brought.items() if not each._sparse_}
+        if any(stored_bytes(each) or each._objects_ or each._enableable_ for each in in_chunks.values()):
+            for source in np.flatnonzero(np.bincount(found)).tolist():  # It could be too much for a chunk.
+                storage.archetypes.composition(storage.archetypes.known[source - 1].elements.union(in_chunks))
+        self._commit(commands, objects)
 
     def set(self, entity: object, given: Any) -> None:
         value = as_element(given)
@@ -156,4 +166,4 @@ def _is_filled(cls: type[Element], given: ElementOrClass) -> bool:
     """Whether spawning writes it. A chunk fragment's class leaves a chunk's own value alone."""
     if issubclass(cls, ChunkFragment):
         return isinstance(given, Element)
-    return cls._enableable_ or (issubclass(cls, Fragment) and not cls._objects_)
+    return cls._enableable_ or (cls._has_column_ and not cls._objects_)

@@ -16,7 +16,7 @@ class Inspection(Mapping[type[Element], Element]):
     def __init__(self, storage: Storage, word: np.ndarray) -> None:
         classes = storage.elements_of(word)
         self.entity = handles(word)[0]
-        self._values = {cls: cls._schema_.item(storage.read(word, cls).reshape(())) for cls in classes}
+        self._values = {cls: storage.value(word, cls) for cls in classes}
         self.disabled = {cls for cls in classes if storage.locate(word, storage.elements.number(cls), True)[1] <= 0}
 
     def __getitem__(self, cls: type[Element]) -> Element:

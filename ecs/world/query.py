@@ -9,7 +9,9 @@ from typing import Annotated, Any, TypeVar
 import numpy as np
 
 from ecs import display
+from ecs.commands.recording import values_for
 from ecs.elements.addresses import address_of
+from ecs.elements.buffer import Buffer
 from ecs.elements.column import Column, handles, view
 from ecs.elements.entity import Entity
 from ecs.elements.fields import ENTITY_FIELD
@@ -22,7 +24,7 @@ from ecs.storage.scans import mask_chunk
 from ecs.storage.storage import Storage
 from ecs.storage.views import ChunkView
 from ecs.world.locking import one_thread_at_a_time
-from ecs.world.tables import flatten, table_library
+from ecs.world.tables import flatten, listed, table_library
 
 E = TypeVar("E", bound=Element)
 PREVIEW_ROWS, PREVIEW_COLUMNS = 5, 12
@@ -33,6 +35,7 @@ class Chunk:
 
     `chunk[T]` is a live, read-only NumPy view of a column, or the one record of a chunk or shared fragment.
     `chunk[Write[T]]` is writable, `chunk[Entity]` is the handles, and `chunk[T | None]` is None if it lacks `T`.
+    A buffer comes as a read-only, ragged copy.
     """
 
     mask: np.ndarray
@@ -64,6 +67,10 @@ class Chunk:
             raise MissingElementError(f"this chunk has no {cls.__name__}")
         if writable and issubclass(cls, ConstSharedFragment):
             raise TypeError(f"{cls.__name__} is never written; give entities another value with world.set")
+        if issubclass(cls, Buffer):
+            if writable:
+                raise TypeError(f"{cls.__name__} is a buffer, with no column to write to; use query.write or world.set")
+            return contents.buffers(cls)
         if contents.keeps_apart(cls):
             if writable:
                 raise TypeError(f"a chunk has no column of {cls.__name__} to write to; use query.write or world.set")
@@ -119,11 +126,15 @@ class Query:
     def read(self, cls: type[E]) -> Column[E]:
         """A copy of every match's value, in the order of `entities`. Raises `MissingElementError` if one has none."""
         self._require(cls)
+        if issubclass(cls, Buffer):
+            return self._storage.read_buffers(self._matcher.read(None), cls)  # type: ignore[return-value]
         return view(cls._schema_, self._matcher.read(cls))
 
     def write(self, cls: type[E], values: E | np.ndarray) -> None:
         """Set a fragment of every match: from an array like that of `read`, or from a value with scalars or arrays."""
         self._require(cls)
+        if issubclass(cls, Buffer):
+            return self._write_buffers(cls, values)
         if not issubclass(cls, Fragment):
             raise TypeError(
                 f"{cls.__name__} is a {cls._schema_.kind}, with no value of each entity's own; use world.set"
@@ -133,13 +144,26 @@ class Query:
             raise ValueError(f"the query matches {count:,} entities, but the values have shape {records.shape}")
         self._matcher.write(cls, np.broadcast_to(records, count).copy())  # A copy, since it may be a view of storage.
 
+    def _write_buffers(self, cls: type[Buffer], value: object) -> None:
+        if not isinstance(value, Buffer) or value._schema_.key != cls._schema_.key:
+            raise TypeError(f"expected {cls.__name__}(items) or {cls.__name__}.ragged(items, lengths): {value!r:.60}")
+        words = self._matcher.read(None)
+        values_for(self._storage, value, len(words))
+        self._storage.write_buffers(words, value)
+        for number, matching, _ in self._matcher.tasks().tolist():
+            if matching:
+                ChunkView(self._storage, number).stamp(cls)
+
     def _columns(self, classes: Iterable[type[Element]], rows: int | None = None) -> dict[str, np.ndarray]:
         columns = dict(flatten("entity", ENTITY_FIELD, np.asarray(self.entities())[:rows]))
         chosen = list(dict.fromkeys(classes))
         for cls in chosen:
             has_twin = sum(other.__name__ == cls.__name__ for other in chosen) > 1
             name = f"{cls.__module__}.{cls.__name__}" if has_twin else cls.__name__
-            columns.update(flatten(name, element_class(cls)._schema_, np.asarray(self.read(cls))[:rows]))
+            if issubclass(element_class(cls), Buffer):
+                columns[name] = listed(self.read(cls), rows)
+            else:
+                columns.update(flatten(name, cls._schema_, np.asarray(self.read(cls))[:rows]))
         return columns
 
     def to_pandas(self, *classes: type[Element]) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ecs.elements.fields import ENTITY_FIELD, NAME_FIELD, Choice, FieldType, FixedArray
+from ecs.elements.fields import ENTITY_FIELD, NAME_FIELD, Choice, FieldType, FixedArray, Number
 from ecs.elements.schema import Schema
 
 
@@ -33,3 +33,17 @@ def flatten(name: str, of: FieldType, values: np.ndarray) -> Iterator[tuple[str,
         yield name, np.array([str(getattr(item, "name", item)) for item in items], object)[positions]
     else:
         yield name, values.copy()
+
+
+def listed(batch: Any, rows: int | None) -> np.ndarray:
+    """One list for each entity of a batch of buffers. A record or a handle in it is a dict."""
+    parts = {name.lstrip("."): values.tolist() for name, values in flatten("", batch._item_, batch._items)}
+    if "" in parts:
+        items = parts[""]
+    elif isinstance(batch._item_, FixedArray) and isinstance(batch._item_.innermost, Number):
+        items = batch._items.tolist()
+    else:
+        items = [dict(zip(parts, values, strict=True)) for values in zip(*parts.values(), strict=True)]
+    lengths = batch.lengths[:rows]
+    lists = (items[end - length : end] for end, length in zip(np.cumsum(lengths), lengths, strict=True))
+    return np.fromiter(lists, object, len(lengths))

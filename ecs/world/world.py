@@ -11,7 +11,8 @@ import numpy as np
 
 from ecs.commands import stream
 from ecs.commands.recording import ElementOrClass, Entities, class_of, refuse, signal_value, words_of
-from ecs.elements.column import Column, handles, view
+from ecs.elements.buffer import Buffer
+from ecs.elements.column import Column, handles
 from ecs.elements.entity import Entity, as_handles
 from ecs.elements.kinds import Element, element_class, is_shared
 from ecs.elements.record import Record
@@ -133,13 +134,17 @@ class World(WorldAccess):
         return handles(self._changes.spawn(count, elements))
 
     @overload
+    def get(self, entity: Entity | Batch, cls: type[Buffer[Any]]) -> Any: ...
+    @overload
     def get(self, entity: Entity, cls: type[E]) -> E: ...
     @overload
     def get(self, entity: Batch, cls: type[E]) -> Column[E]: ...
     def get(self, entity: Any, cls: type[E]) -> Any:
-        """A copy of an element, even a disabled one. Raises `MissingElementError` if there is none."""
-        values = self._storage.read(words_of(entity), cls)
-        return view(cls._schema_, values) if as_handles(entity).ndim else cls._schema_.item(values.reshape(()))
+        """A copy of an element, even a disabled one. Raises `MissingElementError` if there is none.
+
+        One entity's buffer comes as an array of its items, and those of a batch as one ragged value.
+        """
+        return self._storage.get(words_of(entity), cls, as_handles(entity).ndim > 0)
 
     def set(self, entity: Entities, value: Element | Column[Any]) -> None:
         """Overwrite an element that is there. For a shared fragment, move the entity to that value's group."""
