@@ -88,6 +88,8 @@ class Flusher:
         # Held until the end, so that an object's `__del__` finds a whole world.
         released = list(starmap(self._release, losses.items()))
         outcome = Outcome({}, 0 if direct else words[DROPPED_WORD], self._refusal if words[REFUSED_WORD] else None)
+        if storage.elements.buffers:
+            outcome.error = storage.elements.lost_buffers() or outcome.error
         if outcome.dropped and self._strict:
             outcome.error = outcome.error or self._explain(record_at(Command, state.first_dropped))
         if words[EVENTS_WORD]:

@@ -100,7 +100,7 @@ class Playback(State):
 
 
 @inlined
-def _follow(state: Playback, key: int) -> int:
+def follow(state: Playback, key: int) -> int:
     links = state.links
     position = (key >> OPERATION_BITS) & (len(links) - 1)
     while links[position].key != key and links[position].value != UNKNOWN:
@@ -109,7 +109,7 @@ def _follow(state: Playback, key: int) -> int:
 
 
 @inlined
-def _resolve(state: Playback, buffer: CommandBuffer, word: int) -> int:
+def resolve(state: Playback, buffer: CommandBuffer, word: int) -> int:
     """The real handle, if this is one of the buffer's placeholders."""
     number = (word & 0xFFFFFFFF) - PLACEHOLDER
     return state.born[number] if 0 <= number < state.born_count and (word >> 32) & 0xFFFFFFFF == buffer.nonce else word
@@ -198,7 +198,7 @@ def _change(tables: Tables, plan: MoveList, state: Playback, command: Command, o
         key = mix(command.code, archetype)
         for position in range(0, info.payload if info.is_shared and operation <= SET else 0, 8):
             key = mix(key, load_i64(address_of(command) + COMMAND_BYTES + position))
-        target = _follow(state, key)
+        target = follow(state, key)
         if target == UNKNOWN:
             state.wanted_key, state.wanted_archetype = key, archetype
             return NEEDS_ARCHETYPE
@@ -247,11 +247,9 @@ def _destroy(tables: Tables, plan: MoveList, entity: Entity) -> None:
 
 
 @helper
-def _replace_placeholders(
-    tables: Tables, state: Playback, buffer: CommandBuffer, command: Command, element: int
-) -> None:
+def _resolve_all(tables: Tables, state: Playback, buffer: CommandBuffer, command: Command, element: int) -> None:
     at = address_of(command)
-    store_i64(at, _resolve(state, buffer, load_i64(at)))
+    store_i64(at, resolve(state, buffer, load_i64(at)))
     if command.code & OPERATION_MASK <= SET:
         info = tables.elements[element]
         value = at + COMMAND_BYTES
@@ -259,7 +257,7 @@ def _replace_placeholders(
         for field in range(info.first_handle, info.first_handle + info.handle_count):
             for item in range(items):
                 handle = start + item * info.item_size + tables.handle_offsets[field]
-                store_i64(handle, _resolve(state, buffer, load_i64(handle)))
+                store_i64(handle, resolve(state, buffer, load_i64(handle)))
 
 
 @inlined
@@ -339,13 +337,13 @@ def plan_commands(tables: Tables, plan: MoveList, state: Playback, buffers: Buff
             command = record_at(Command, at)
             code, moves_before = command.code, plan.count
             operation, key = code & OPERATION_MASK, code & ~OPERATION_MASK
-            element = _follow(state, key) if operation <= SORT else 0
+            element = follow(state, key) if operation <= SORT else 0
             need = NEEDS_ELEMENT if element == UNKNOWN else DONE
             length = 0 if need else command_length(tables, at, element)
             # The next commands are most often as long as this one. If not, nothing is lost.
             prefetch_slot(tables, load_i64(min(at + PREFETCH_AHEAD * length, end - 8)))
             if state.born_count and not need:
-                _replace_placeholders(tables, state, buffer, command, element)
+                _resolve_all(tables, state, buffer, command, element)
             if need:
                 state.wanted_key = key
             elif operation == SPAWN:
@@ -403,7 +401,7 @@ def find_losses(tables: Tables, state: Playback, buffers: BufferList, lost: int)
         while at < buffer.address + buffer.size:
             command = record_at(Command, at)
             operation, key = command.code & OPERATION_MASK, command.code & ~OPERATION_MASK
-            element = _follow(state, key) if operation <= SORT else 0
+            element = follow(state, key) if operation <= SORT else 0
             if element == UNKNOWN:
                 state.wanted_key = key
                 return NEEDS_ELEMENT

@@ -46,6 +46,7 @@ class Registry:
         self._by_class: dict[type, int] = {}
         self._by_key: dict[int, int] = {}
         self.losses_matter: list[int] = []  # Elements that are observed as they go, or hold objects to release.
+        self.buffers: list[int] = []
         self.sparse_sets: dict[int, SparseSet] = {}
         self.object_stores: dict[int, np.ndarray] = {}  # Indexed by entity index, so moves never touch them.
 
@@ -103,8 +104,10 @@ class Registry:
         if cls._sparse_:
             self.sparse_sets[number] = SparseSet(size)
             append(tables, "sparse_elements", [number])
-        if slot and not append(tables, "buffer_elements", [number]):
-            release_with(self, tables, self._pool)
+        if slot:
+            self.buffers.append(number)
+            if not append(tables, "buffer_elements", [number]):
+                release_with(self, tables, self._pool)
         if cls._objects_:
             self.losses_matter.append(number)
             self.object_stores[number] = np.zeros(0, cls._schema_.dtype)
@@ -151,6 +154,14 @@ class Registry:
         info, sparse = self._tables.elements[number], self.sparse_sets[number]
         info.positions, info.owners, info.values = map(address_of, (sparse.positions, sparse.owners, sparse.values))
         info.capacity = len(sparse.owners)
+
+    def lost_buffers(self) -> MemoryError | None:
+        """The error to raise, once, if a flush could not write a buffer."""
+        lost = self._tables._stored("elements")["lost_values"]
+        if not lost.any():
+            return None
+        count, lost[:] = lost.sum(), 0
+        return MemoryError(f"there was no memory left for the items of {count:,} buffers, which keep those they had")
 
     def objects(self, cls: type[Element]) -> np.ndarray:
         return self.object_stores[self.number(cls)]

@@ -51,12 +51,20 @@ class Note(ecs.Fragment, objects=True):
     value: object = 5
 
 
+class Pack(ecs.Buffer[Link], inline=2, enableable=True):
+    """Its items have an odd size, and hold a handle."""
+
+
+class Walker(ecs.Fragment, requires=[Shield, Burn, Species, Pack]):
+    value: i32 = 6
+
+
 class Total(ecs.Resource):
     value: ecs.i64 = 0
 
 
 PLAIN_KINDS = (Mass, Link, Flag, Scratch, Species, Team, Burn, Stunned, Shield, Awake)
-KINDS = (*PLAIN_KINDS, Note)
+KINDS = (*PLAIN_KINDS, Pack, Walker, Note)
 
 
 def values(world, entities, cls=Mass):

@@ -8,8 +8,23 @@ import pytest
 
 import ecs
 from ecs import Entity
+from ecs.storage.buffers import heap_bytes
 from tests.ecs import script
-from tests.ecs.kinds import KINDS, PLAIN_KINDS, Burn, Flag, Link, Mass, Note, Scratch, Shield, Species, Stunned, Team
+from tests.ecs.kinds import (
+    KINDS,
+    PLAIN_KINDS,
+    Burn,
+    Flag,
+    Link,
+    Mass,
+    Note,
+    Pack,
+    Scratch,
+    Shield,
+    Species,
+    Stunned,
+    Team,
+)
 from tests.ecs.script import Script
 
 OBSERVED = (Mass, Flag, Species, Burn, Shield)
@@ -20,8 +35,14 @@ def class_of(element):
     return element if isinstance(element, type) else type(element)
 
 
+def _items(array):
+    return tuple(np.asarray(array).tolist())
+
+
 def plain(element):
     """An element as (value, link), with None for what it lacks."""
+    if isinstance(element, Pack):
+        return _items(element.items), None
     return getattr(element, "value", None), getattr(element, "target", None)
 
 
@@ -32,6 +53,8 @@ def each_of(element, count):
     """What each entity of a batch is given: (value, link), or None for a class."""
     if isinstance(element, type):
         return [None] * count
+    if isinstance(element, Pack) and element._data.ndim:
+        return [(_items(each), None) for each in element]
     value, link = plain(element)
     if not isinstance(value, np.ndarray):
         return [(value, link)] * count
@@ -85,6 +108,9 @@ class Model:
                 self.gained.add((entity, cls))
             has[cls] = given or has.get(cls, DEFAULTS[cls])
             self.disabled.discard((entity, cls))
+            for required in cls._requires_:
+                if required not in has:
+                    self.put(entity, required, None)
 
     def set(self, entity, element):
         if self._reaches(entity, type(element)):
@@ -310,10 +336,13 @@ class Harness:
         assert memory.fragments == sum(COLUMN_BYTES[cls] for has in model.entities.values() for cls in has)
         assert memory.handles == 8 * len(model.entities)
         assert memory.chunks == len(chunks) * self.layout["chunk_bytes"]
+        # Only commands and direct calls write them here, and those take exactly the room that they need.
+        lengths = [len(has[Pack][0]) for has in model.entities.values() if Pack in has]
+        assert heap_bytes(self.world._storage.tables) == sum(9 * length for length in lengths if length > 2)
         assert min(memory.parts.values()) >= 0
 
 
-WRITABLE = (Mass, Link, Burn, Shield, Note)
+WRITABLE = (Mass, Link, Burn, Shield, Note, Pack)
 LAYOUTS = {
     "default": {"chunk_bytes": 131_072},
     "unity": {"chunk_bytes": 16_384, "max_rows": 128},

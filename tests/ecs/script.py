@@ -5,7 +5,7 @@ import numpy as np
 
 import ecs
 from ecs import Column, Commands, Entity, i32
-from tests.ecs.kinds import KINDS, Awake, Burn, Flag, Link, Mass, Scratch, Shield, Species, Stunned, Team
+from tests.ecs.kinds import KINDS, Awake, Burn, Flag, Link, Mass, Pack, Scratch, Shield, Species, Stunned, Team, Walker
 
 SPAWN, DESTROY, ADD, ADD_CLASS, SET, REMOVE, ENABLE, DISABLE = range(8)
 FIRST, SECOND, PER_ENTITY, IN_PYTHON = range(4)  # Who records an instruction, in the order in which they run.
@@ -30,10 +30,20 @@ def script_of(instructions):
     return Script(list(instructions))
 
 
+def _pack(value, link):
+    """`value % 5` items, which count up from `value`."""
+    values = np.atleast_1d(value)
+    links = [link] * len(values) if isinstance(link, Entity) else link
+    items = [Link(first + i, to) for first, to in zip(values.tolist(), links, strict=True) for i in range(first % 5)]
+    return Pack.ragged(items, values % 5) if np.ndim(value) else Pack(items)
+
+
 def element_of(cls, value, link):
     """An element of any kind from the same two values, which may be arrays."""
     if cls in (Species, Team):
         return cls(value % 3)  # Few values, so that groups have members.
+    if cls is Pack:
+        return _pack(value, link)
     if cls._objects_ and np.ndim(value):
         return cls(value.astype(object))
     return cls(value, link) if cls in (Link, Burn) else cls() if issubclass(cls, ecs.Tag) else cls(value)
@@ -91,8 +101,10 @@ def _record(commands, instructions, recorder, actor):
             _change(commands, operation, target, Stunned, Stunned())
         elif kind == 8:
             _change(commands, operation, target, Shield, Shield(value))
-        else:
+        elif kind == 9:
             _change(commands, operation, target, Awake, Awake())
+        else:
+            _change(commands, operation, target, Walker, Walker(value))
 
 
 @ecs.processor

@@ -13,7 +13,21 @@ from hypothesis.stateful import run_state_machine_as_test as run_machine
 
 from ecs import Entity
 from tests.ecs import script
-from tests.ecs.kinds import KINDS, PLAIN_KINDS, Awake, Burn, Flag, Link, Mass, Scratch, Shield, Species, Stunned, Team
+from tests.ecs.kinds import (
+    KINDS,
+    PLAIN_KINDS,
+    Awake,
+    Burn,
+    Flag,
+    Link,
+    Mass,
+    Pack,
+    Scratch,
+    Shield,
+    Species,
+    Stunned,
+    Team,
+)
 from tests.ecs.model import LAYOUTS, WRITABLE, Harness
 
 seeds = st.integers(0, 2**32).map(random.Random)
@@ -44,7 +58,7 @@ def some_script(rng, harness, kinds, length, crowd):
     for _ in range(length):
         if not instructions or rng.random() < 0.6:  # Otherwise like the last, since playback hurries over such runs.
             (operation,), cls = rng.choices(range(8), weights=[2, 1, 4, 3, 3, 4, 1, 2]), rng.choice(kinds)
-            recorder = script.IN_PYTHON if cls._objects_ else rng.choice(recorders)
+            recorder = script.IN_PYTHON if cls._objects_ or cls is Pack else rng.choice(recorders)
         instructions.append(
             script.Instruction(
                 operation=operation,
@@ -86,7 +100,9 @@ class Machine(RuleBasedStateMachine):
     )
     def call(self, rng, method, form):
         harness = self.harness
-        cls = rng.choice([Shield, Awake] if method in ("enable", "disable") else self.kinds)
+        cls = rng.choice(
+            [each for each in self.kinds if each._enableable_] if method in ("enable", "disable") else self.kinds
+        )
         among = [e for e, has in harness.model.entities.items() if cls in has or method in ("add", "destroy")]
         target = [some_handle(rng, harness, among) for _ in range(rng.randrange(8))]
         if form == "one":
