@@ -6,10 +6,14 @@ from typing import Any
 
 from ecs.elements.kinds import classes_by_key
 from ecs.elements.record import Record, schema_of
-from ecs.elements.transform import Transform
+from ecs.elements.relation import ChildOf
+from ecs.elements.transform import Transform, WorldTransform
 from ecs.errors import SnapshotError
+from ecs.kernels.parameters import Time
 from ecs.snapshots.descriptions import describe_class, difference, origin_of
 from ecs.snapshots.manifest import Node
+
+BUILT_IN = Transform, WorldTransform, ChildOf, Time
 
 
 def _mismatch(saved: Node, cls: type[Record]) -> str | None:
@@ -31,13 +35,16 @@ class Classes:
 
     def __init__(self, given: Iterable[type[Record]]) -> None:
         self._given = _by_name(given)
-        self._given.setdefault(Transform.__name__, []).append(Transform)
+        required = (each for classes in self._given.values() for cls in classes for each in cls._requires_)
+        self._implied = _by_name([*BUILT_IN, *required])
         self._defined = _by_name(classes_by_key.values())
         self.missing: list[str] = []
 
     def _fitting(self, saved: Node) -> list[type[Record]]:
-        fitting = [cls for cls in dict.fromkeys(self._given[saved["name"].text()]) if not _mismatch(saved, cls)]
-        return [cls for cls in fitting if origin_of(cls) == saved["origin"].text()] or fitting
+        name, origin = saved["name"].text(), saved["origin"].text()
+        given, implied = ([c for c in each[name] if not _mismatch(saved, c)] for each in (self._given, self._implied))
+        at_home = ([cls for cls in each if origin_of(cls) == origin] for each in (given, implied))
+        return next(filter(None, at_home), given or implied)
 
     def needed(self, saved: Node) -> Any:
         """The class for a type that has values in the file. If there is none, its name is added to `missing`."""
@@ -46,9 +53,9 @@ class Classes:
             raise SnapshotError(f"{origin} could be {' or '.join(map(origin_of, fitting))}; give only one of them")
         if fitting:
             return fitting[0]
-        for cls in sorted(self._given[name], key=lambda cls: origin_of(cls) != origin):
-            if cls is not Transform or origin == origin_of(cls):
-                raise SnapshotError(f"{origin_of(cls)} does not match the file's {origin}: {_mismatch(saved, cls)}")
+        namesakes = self._given[name] + [cls for cls in self._implied[name] if origin_of(cls) == origin]
+        for cls in sorted(namesakes, key=lambda cls: origin_of(cls) != origin):
+            raise SnapshotError(f"{origin_of(cls)} does not match the file's {origin}: {_mismatch(saved, cls)}")
         self.missing.append(name)
         return None
 

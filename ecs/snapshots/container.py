@@ -20,7 +20,7 @@ from ecs.storage.storage import PHYSICAL_BYTES
 FilePath = str | os.PathLike[str]
 
 MAGIC = b"\x89JOSTLE\n"  # As in PNG, the first and last bytes show up a transfer that took the file for text.
-FORMAT = 1
+FORMAT = 2
 PREFIX = struct.Struct("<8sIIQ32s")  # Magic, format, the manifest's bytes, the body's bytes, SHA-256.
 MAX_MANIFEST_BYTES = 2**26  # About a million archetypes.
 
@@ -91,8 +91,8 @@ def require_memory(needed: int, what: str) -> None:
         raise SnapshotError(f"{what} needs {needed / 1e9:,.1f} GB, and this machine has {PHYSICAL_BYTES / 1e9:,.1f} GB")
 
 
-def _check_prefix(prefix: bytes, file_bytes: int) -> tuple[int, bytes]:
-    """The body's size and the checksum, if the prefix describes a file of this size."""
+def _check_prefix(prefix: bytes, file_bytes: int) -> tuple[int, int, bytes]:
+    """The format, the body's size and the checksum, if the prefix describes a file of this size."""
     if not prefix:
         raise SnapshotError("the file is empty")
     if not MAGIC.startswith(prefix[: len(MAGIC)]):
@@ -100,8 +100,8 @@ def _check_prefix(prefix: bytes, file_bytes: int) -> tuple[int, bytes]:
     if len(prefix) < PREFIX.size:
         raise SnapshotError(f"it is cut short, after {len(prefix)} bytes")
     _, version, manifest_bytes, body_bytes, checksum = PREFIX.unpack(prefix)
-    if version != FORMAT:  # A later format gets a parser of its own, and this one stays.
-        raise SnapshotError(f"it is in format {version}, and this version of Jostle reads format {FORMAT}")
+    if not 1 <= version <= FORMAT:
+        raise SnapshotError(f"it is in format {version}, and this version of Jostle reads formats 1 to {FORMAT}")
     expected = PREFIX.size + body_bytes + manifest_bytes
     if file_bytes != expected:
         fault = "cut short" if file_bytes < expected else "too long"
@@ -109,20 +109,20 @@ def _check_prefix(prefix: bytes, file_bytes: int) -> tuple[int, bytes]:
     if manifest_bytes > MAX_MANIFEST_BYTES:
         raise SnapshotError(f"its manifest has {manifest_bytes:,} bytes, and the limit is {MAX_MANIFEST_BYTES:,}")
     require_memory(2 * file_bytes, "reading it")  # The file and the world are in memory together.
-    return body_bytes, checksum
+    return version, body_bytes, checksum
 
 
-def read_container(path: FilePath) -> tuple[Any, memoryview]:
-    """The manifest and the body, if the file is whole."""
+def read_container(path: FilePath) -> tuple[int, Any, memoryview]:
+    """The format, the manifest and the body, if the file is whole."""
     if not stat.S_ISREG(os.stat(path).st_mode):  # Opening a pipe could wait for ever.
         raise SnapshotError("it is not a regular file")
     with open(path, "rb") as file:
         size = os.fstat(file.fileno()).st_size
-        body_bytes, checksum = _check_prefix(file.read(PREFIX.size), size)
+        version, body_bytes, checksum = _check_prefix(file.read(PREFIX.size), size)
         rest = memoryview(file.read(size - PREFIX.size))
     if hashlib.sha256(rest).digest() != checksum:
         raise SnapshotError("it is damaged: its checksum is wrong")
     try:
-        return json.loads(str(rest[body_bytes:], "utf-8")), rest[:body_bytes]
+        return version, json.loads(str(rest[body_bytes:], "utf-8")), rest[:body_bytes]
     except (ValueError, RecursionError) as error:
         raise SnapshotError(f"it is damaged: its manifest is not JSON ({error})") from None

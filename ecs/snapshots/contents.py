@@ -6,6 +6,8 @@ import numpy as np
 
 from ecs.elements.kinds import Element
 from ecs.elements.resource import Resource
+from ecs.snapshots.container import FilePath
+from ecs.snapshots.sections import SavedParts
 
 
 @dataclass
@@ -18,6 +20,7 @@ class SavedElement:
     enabled: np.ndarray | None = None
     owners: np.ndarray | None = None
     keys: np.ndarray | None = None
+    lengths: np.ndarray | None = None  # Of buffers, whose `values` are their items end to end.
 
 
 @dataclass
@@ -39,6 +42,7 @@ class SavedEntities:
 
 @dataclass
 class Contents:
+    path: FilePath
     chunk_bytes: int
     max_rows: int | None
     seed: int
@@ -54,3 +58,5 @@ class Contents:
     signals: tuple[np.ndarray, np.ndarray, np.ndarray]  # Entities, names and due times.
     inboxes: dict[str, np.ndarray]
     names: list[str]
+    parts: SavedParts
+    archetypes_until_freeing: int

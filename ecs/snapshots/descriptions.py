@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ecs.elements.entity import HANDLE
-from ecs.elements.fields import Choice, FieldType, FixedArray, Number
+from ecs.elements.fields import BufferSlot, Choice, FieldType, FixedArray, Number
 from ecs.elements.resource import type_of_dtype
 from ecs.elements.schema import MAX_RECORD_BYTES, NUMBERS, Schema
 from ecs.snapshots.manifest import Node
@@ -30,6 +30,8 @@ def describe(of: FieldType) -> Any:
         return {"name": of.name, "fields": [[name, describe(field.type)] for name, field in of.fields.items()]}
     if isinstance(of, FixedArray):
         return {"array": describe(of.of), "length": of.length}
+    if isinstance(of, BufferSlot):
+        return {"buffer": describe(of.of), "inline": of.inline}
     if isinstance(of, Choice):
         return {"enum": Number(of.dtype).description, "members": {each.name: each.value for each in of.cls}}
     return of.description
@@ -52,6 +54,8 @@ def _shown(saved: Node) -> str:
     if "array" in saved:
         inner = saved["array"].value
         return f"Array[{inner if isinstance(inner, str) else '...':.60}, {saved['length'].integer()}]"
+    if "buffer" in saved:
+        return f"a buffer with inline={saved['inline'].integer()}"
     return f"an enum stored as {saved['enum'].text():.60}" if "enum" in saved else saved.text()[:60]
 
 
@@ -61,6 +65,8 @@ def difference(saved: Node, of: FieldType, path: str) -> str | None:
         return _difference_of_fields(fields_of(saved), of, path)
     if isinstance(of, FixedArray) and "array" in saved and saved["length"].integer() == of.length:
         return difference(saved["array"], of.of, f"{path}[]")
+    if isinstance(of, BufferSlot) and "buffer" in saved and saved["inline"].integer() == of.inline:
+        return difference(saved["buffer"], of.of, f"{path}[]")
     if isinstance(of, Choice) and "enum" in saved and saved["enum"].text() == Number(of.dtype).description:
         for name, value in saved["members"].entries().items():
             if of.cls.__members__.get(name) != value.integer(-(2**63), 2**63):

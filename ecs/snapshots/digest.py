@@ -14,29 +14,31 @@ import numpy as np
 from ecs.elements.fields import ArraySlot, ObjectField
 from ecs.elements.kinds import ChunkFragment, Element, is_shared, stored_bytes
 from ecs.elements.resource import Resource
+from ecs.execution.parts import Section
 from ecs.schedule.scheduler import Scheduler
 from ecs.snapshots import access
 from ecs.snapshots.access import Chunks
 from ecs.snapshots.classes import sort_key
 from ecs.snapshots.container import bytes_of
 from ecs.snapshots.descriptions import describe
+from ecs.snapshots.sections import sections_by_part
 from ecs.storage.storage import Storage
 from ecs.storage.tables import INDEX
 
-Parts = Iterator[Any]  # Arrays, and what JSON can hold.
+Pieces = Iterator[Any]  # Arrays, and what JSON can hold.
 
 
 def digest(scheduler: Scheduler) -> str:
     hashed = hashlib.sha256()
-    for part in _parts(scheduler):
-        is_array = isinstance(part, np.ndarray)
-        data = bytes_of(part).data if is_array else json.dumps(part).encode()
-        hashed.update(f"{is_array} {len(data)} ".encode())  # So that no two lists of parts run together alike.
+    for piece in _pieces(scheduler):
+        is_array = isinstance(piece, np.ndarray)
+        data = bytes_of(piece).data if is_array else json.dumps(piece).encode()
+        hashed.update(f"{is_array} {len(data)} ".encode())  # So that no two lists of pieces run together alike.
         hashed.update(data)
     return hashed.hexdigest()
 
 
-def _parts(scheduler: Scheduler) -> Parts:
+def _pieces(scheduler: Scheduler) -> Pieces:
     yield from _entities(scheduler.context.storage)
     for resource in sorted(scheduler.context.resources.by_key.values(), key=lambda each: sort_key(type(each))):
         yield from _resource(resource)
@@ -44,9 +46,19 @@ def _parts(scheduler: Scheduler) -> Parts:
     yield access.pending_signals(scheduler.signals)
     for name, words in access.inboxes(scheduler.signals).items():
         yield from (name, words)
+    for name, sections in sections_by_part(scheduler.context).items():
+        yield name, len(sections)
+        for section in sections:
+            yield from _section(section)
 
 
-def _entities(storage: Storage) -> Parts:
+def _section(section: Section) -> Pieces:
+    yield section.name, section.cls and describe(section.cls._schema_), sorted(section.settings.items())
+    for name, table in sorted(section.tables.items()):
+        yield from ((name, describe(table.of), len(table.values)), table.values)
+
+
+def _entities(storage: Storage) -> Pieces:
     chunks, classes = Chunks.all_of(storage), storage.elements.classes
     counts = storage.tables._stored("archetypes")["count"].tolist()
     filled = [each for each in storage.archetypes.known if counts[each.number]]
@@ -68,7 +80,7 @@ def _entities(storage: Storage) -> Parts:
         yield from groups[element] if is_shared(cls) else _element(chunks.having(element), element, cls)
 
 
-def _element(chunks: Chunks, element: int, cls: type[Element]) -> Parts:
+def _element(chunks: Chunks, element: int, cls: type[Element]) -> Pieces:
     if cls._sparse_:
         yield from access.sparse_members(chunks.storage, element)
     elif stored_bytes(cls):
@@ -85,7 +97,7 @@ def _element(chunks: Chunks, element: int, cls: type[Element]) -> Parts:
                 yield chunks.storage.elements.objects(cls)[name][owners]
 
 
-def _resource(resource: Resource) -> Parts:
+def _resource(resource: Resource) -> Pieces:
     yield describe(resource._schema_)
     for name, field in resource._current.fields.items():
         if isinstance(field.type, ArraySlot):

@@ -1,7 +1,8 @@
-"""From a file of format 1 to its contents. Whatever storage will rely on is checked here."""
+"""From a file of any format to its contents. Whatever storage will rely on is checked here."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -15,23 +16,36 @@ from ecs.snapshots.contents import Contents, SavedEntities
 from ecs.snapshots.manifest import MAX_COUNTER, Body, Node
 from ecs.snapshots.parsing_elements import ElementParser
 from ecs.snapshots.parsing_resources import parse_resource
+from ecs.snapshots.sections import have_lived, parse_parts, refuse_repeats
 from ecs.snapshots.symbols import SymbolReader
+from ecs.storage.archetypes import MANY_EMPTY
 from ecs.storage.layout import MAX_CHUNK_BYTES, MIN_CHUNK_BYTES
 from ecs.storage.tables import LAST_SERIAL, MAX_ENTITIES
 
 CLOCK = np.dtype([("dt", "<f4"), ("elapsed", "<f8"), ("step", "<i8")])
+ADDED_IN_FORMAT_2 = {"parts": {}, "archetypes_until_freeing": MANY_EMPTY}  # With what each is for an older file.
 
 
-def read_snapshot(path: FilePath, elements: Iterable[type[Record]]) -> Contents:
-    classes = Classes(elements)
+@contextmanager
+def naming(path: FilePath) -> Iterator[None]:
     try:
-        manifest, body = read_container(path)
-        return _parse(Node(manifest, Body(body, len(body))), classes)
+        yield
     except SnapshotError as error:
         raise SnapshotError(f"cannot load {path}: {error}") from None
 
 
-def _parse(root: Node, classes: Classes) -> Contents:
+def read_snapshot(path: FilePath, elements: Iterable[type[Record]]) -> Contents:
+    classes = Classes(elements)
+    with naming(path):
+        version, manifest, body = read_container(path)
+        root = Node(manifest, Body(body, len(body)))
+        if version == 1:  # The checksum does not cover the format's number.
+            root.require(root.entries().keys().isdisjoint(ADDED_IN_FORMAT_2), "is of a later format than its file")
+            manifest.update(ADDED_IN_FORMAT_2)
+        return _parse(root, classes, path)
+
+
+def _parse(root: Node, classes: Classes, path: FilePath) -> Contents:
     chunk_bytes = root["chunk_bytes"].integer(MIN_CHUNK_BYTES, MAX_CHUNK_BYTES)
     max_rows = None if root["max_rows"].value is None else root["max_rows"].integer(1, math.inf)
     phases = [each.text() for each in root["phases"].items()]
@@ -40,9 +54,12 @@ def _parse(root: Node, classes: Classes) -> Contents:
     entities = _entities(root, version)
     parser = ElementParser(root, entities, classes, symbols)
     resources = [(each, classes.needed(each)) for each in root["resources"].items()]
+    parts = parse_parts(root["parts"], classes, symbols, entities.serials)
     classes.require_all()
     refuse_twins(resources)
+    refuse_repeats(parts)
     return Contents(
+        path=path,
         chunk_bytes=chunk_bytes,
         max_rows=max_rows,
         seed=root["seed"].integer(-(2**63), 2**63 - 1),
@@ -58,6 +75,8 @@ def _parse(root: Node, classes: Classes) -> Contents:
         signals=_signals(root["signals"], entities, symbols),
         inboxes={name: _signalled(each, entities) for name, each in root["inboxes"].entries().items()},
         names=symbols.texts,
+        parts=parts,
+        archetypes_until_freeing=root["archetypes_until_freeing"].integer(),
     )
 
 
@@ -100,9 +119,7 @@ def _check_slots(root: Node, entities: SavedEntities) -> None:
 def _signalled(saved: Node, entities: SavedEntities) -> np.ndarray:
     """An entity can die after it is signalled, but it has lived."""
     handles = saved.array(HANDLE)
-    index, serial, serials = handles["index"], handles["serial"], entities.serials
-    has_lived = (index < len(serials)).all() and ((serial > 0) & (serial <= serials[index])).all()
-    saved.require(has_lived, "signals an entity that never was")
+    saved.require(have_lived(handles, entities.serials).all(), "signals an entity that never was")
     return handles.view("<i8")
 
 

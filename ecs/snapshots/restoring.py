@@ -11,6 +11,8 @@ from ecs.schedule.scheduler import Scheduler
 from ecs.snapshots.access import Chunks
 from ecs.snapshots.container import bytes_of
 from ecs.snapshots.contents import Contents, SavedElement, SavedEntities
+from ecs.snapshots.parsing import naming
+from ecs.snapshots.sections import load_parts
 from ecs.storage.archetypes import SharedValue
 from ecs.storage.chunks import chunk_with_room
 from ecs.storage.storage import Storage
@@ -35,6 +37,9 @@ def restore(contents: Contents, scheduler: Scheduler) -> None:
     scheduler.committer.dropped = contents.dropped
     scheduler.signals.post(*contents.signals)
     scheduler.signals.inboxes.update({name: [words.copy()] for name, words in contents.inboxes.items()})
+    storage.archetypes.until_freeing = contents.archetypes_until_freeing
+    with naming(contents.path):
+        load_parts(contents.parts, context)
 
 
 @entry

@@ -9,12 +9,14 @@ from ecs.elements.kinds import ChunkFragment, Fragment, SharedFragment, is_share
 from ecs.elements.resource import Resource
 from ecs.elements.schema import Schema
 from ecs.errors import SnapshotError
+from ecs.execution.parts import Section
 from ecs.schedule.scheduler import Scheduler
 from ecs.snapshots import access
 from ecs.snapshots.access import Chunks
 from ecs.snapshots.classes import sort_key
 from ecs.snapshots.container import FilePath, Writer, replacing
 from ecs.snapshots.descriptions import describe, describe_class, is_anonymous
+from ecs.snapshots.sections import sections_by_part
 from ecs.snapshots.symbols import SymbolWriter
 from ecs.storage.tables import INDEX
 
@@ -67,6 +69,8 @@ class _Saver:
             "resources": [self._resource(each) for each in resources],
             "signals": self._signals(),
             "inboxes": {name: block(words) for name, words in access.inboxes(scheduler.signals).items()},
+            "archetypes_until_freeing": storage.archetypes.until_freeing,
+            "parts": {name: list(map(self._section, each)) for name, each in sections_by_part(context).items()},
             "symbols": self._symbols.write(self._writer),  # Last, since all the values above add to it.
         }
 
@@ -124,6 +128,14 @@ class _Saver:
             else:
                 values[name] = self._values(field.type, stored)
         return describe_class(resource._schema_) | {"values": values}
+
+    def _section(self, section: Section) -> dict[str, Any]:
+        tables = {
+            name: {"type": describe(table.of), "rows": len(table.values), "values": self._values(table.of, table.values)}
+            for name, table in sorted(section.tables.items())
+        }
+        saved = {"name": section.name, "settings": section.settings, "tables": tables}
+        return saved | {"class": describe_class(section.cls._schema_)} if section.cls else saved
 
     def _signals(self) -> dict[str, Any]:
         pending = access.pending_signals(self._scheduler.signals)
