@@ -1,11 +1,13 @@
 """Storage as whole arrays in sweep order, with no Python for an entity or a chunk."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from ecs.elements.addresses import address_of
+from ecs.elements.buffer import Buffer
 from ecs.elements.kinds import ChunkFragment, stored_bytes
 from ecs.jit.kernel import entry
 from ecs.jit.primitives import copy_bytes, load_i64, store_i32
@@ -86,6 +88,11 @@ class Chunks:
         cls = self.storage.elements.classes[element]
         counts = 1 if issubclass(cls, ChunkFragment) else self.field("count")
         return Runs(self.field("address") + self._place(element, "offset"), stored_bytes(cls) * counts)
+
+    def buffers(self, element: int) -> Buffer:
+        """Every row's, as a batch. The bytes in a chunk hold addresses and spare room, so they are no state."""
+        cls: Any = self.storage.elements.classes[element]
+        return self.storage.read_buffers(self.handles().read(np.int64), cls)
 
     def versions(self, element: int | None = None) -> Runs:
         """For None, the version that stands for every element without a column."""

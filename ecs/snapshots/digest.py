@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from ecs.elements.buffer import Buffer
 from ecs.elements.fields import ArraySlot, ObjectField
 from ecs.elements.kinds import ChunkFragment, Element, is_shared, stored_bytes
 from ecs.elements.resource import Resource
@@ -83,6 +84,8 @@ def _entities(storage: Storage) -> Pieces:
 def _element(chunks: Chunks, element: int, cls: type[Element]) -> Pieces:
     if cls._sparse_:
         yield from access.sparse_members(chunks.storage, element)
+    elif issubclass(cls, Buffer):
+        yield from ((batch := chunks.buffers(element)).lengths, batch._items)
     elif stored_bytes(cls):
         yield chunks.values(element).read(np.uint8)
     if issubclass(cls, ChunkFragment):

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ecs.elements.buffer import Buffer
+from ecs.elements.fields import BufferSlot
 from ecs.elements.kinds import ChunkFragment, Element, Fragment, SharedFragment, is_shared, stored_bytes
 from ecs.snapshots.classes import Classes, refuse_twins
 from ecs.snapshots.container import require_memory
@@ -87,10 +89,13 @@ class ElementParser:
         if cls._sparse_:
             parsed.owners = self._owners(saved["owners"])
             count = len(parsed.owners)
-        elif issubclass(cls, Fragment | ChunkFragment):
+        elif issubclass(cls, Fragment | ChunkFragment | Buffer):
             parsed.versions = saved["versions"].numbers("<i8", 0, version, element.chunks)
             count = element.chunks if issubclass(cls, ChunkFragment) else count
-        if stored_bytes(cls):
+        if issubclass(cls, Buffer):
+            parsed.lengths = saved["lengths"].numbers("<u4", 0, BufferSlot.MOST_ITEMS, count).astype(np.int64)
+            parsed.values = self._symbols.values(saved["items"], cls._item_, int(parsed.lengths.sum()), cls.__name__)
+        elif stored_bytes(cls):
             parsed.values = self._symbols.values(saved["values"], cls._schema_, count, cls.__name__)
         if cls._enableable_:
             parsed.enabled = saved["enabled"].array(np.uint8, (count + 7) // 8)

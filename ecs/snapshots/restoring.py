@@ -3,6 +3,7 @@
 import numpy as np
 
 from ecs.elements.addresses import address_of
+from ecs.elements.buffer import Buffer
 from ecs.elements.kinds import Element
 from ecs.elements.name import Name
 from ecs.jit.kernel import entry
@@ -98,7 +99,9 @@ def _fill_element(every_chunk: Chunks, saved: SavedElement) -> None:
     chunks = every_chunk.having(element)
     if saved.versions is not None:
         chunks.versions(element).write(saved.versions)
-        if saved.values is not None:
+        if issubclass(saved.cls, Buffer) and saved.values is not None:  # A new world's chunks hold empty buffers.
+            storage.write_buffers(chunks.handles().read(np.int64), saved.cls._of(saved.values, saved.lengths))
+        elif saved.values is not None:
             chunks.values(element).write(saved.values)
     if saved.enabled is not None:
         chunks.write_enabled(element, saved.enabled)

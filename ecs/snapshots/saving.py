@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ecs.elements.buffer import Buffer
 from ecs.elements.fields import NAME_FIELD, ArraySlot, FieldType
 from ecs.elements.kinds import ChunkFragment, Fragment, SharedFragment, is_shared, stored_bytes
 from ecs.elements.resource import Resource
@@ -109,6 +110,10 @@ class _Saver:
             saved["owners"] = self._block(owners)
             if stored_bytes(cls):
                 saved["values"] = self._values(schema, values)
+        elif issubclass(cls, Buffer):
+            saved["versions"] = self._block(chunks.versions(element).read("<i8"))
+            saved["lengths"] = self._block((batch := chunks.buffers(element)).lengths.astype("<u4"))
+            saved["items"] = self._values(cls._item_, batch._items)
         elif issubclass(cls, Fragment | ChunkFragment):
             saved["versions"] = self._block(chunks.versions(element).read("<i8"))
             if stored_bytes(cls):
@@ -131,7 +136,11 @@ class _Saver:
 
     def _section(self, section: Section) -> dict[str, Any]:
         tables = {
-            name: {"type": describe(table.of), "rows": len(table.values), "values": self._values(table.of, table.values)}
+            name: {
+                "type": describe(table.of),
+                "rows": len(table.values),
+                "values": self._values(table.of, table.values),
+            }
             for name, table in sorted(section.tables.items())
         }
         saved = {"name": section.name, "settings": section.settings, "tables": tables}

@@ -39,17 +39,19 @@ class Matcher:
         self.is_masked = bool(terms)
         self.selection = Selection(terms=np.array(terms, Term._schema_.dtype))
         self._archetypes: list[int] = []
-        self._archetypes_seen = 0
+        self._archetypes_seen = self._freeings_seen = 0
         self._listed: tuple[int, bool] | None = None
         self._rows = 0
 
     def archetypes(self) -> list[int]:
-        known = self._storage.archetypes.known
+        known, freeings = self._storage.archetypes.known, self._storage.archetypes.freeings
+        if freeings != self._freeings_seen:
+            self._archetypes, self._archetypes_seen, self._freeings_seen, self._listed = [], 0, freeings, None
         for archetype in known[self._archetypes_seen :] if len(known) > self._archetypes_seen else ():
             has = archetype.elements
             if self._wanted <= has and self._unwanted.isdisjoint(has) and (not self._either or self._either & has):
                 self._archetypes.append(archetype.number)
-                self._listed = None  # The relay lists from `selection.archetypes`, so that must have it too.
+                self._listed = None  # Steps list chunks from `selection.archetypes`, so that must have it too.
         self._archetypes_seen = len(known)
         return self._archetypes
 

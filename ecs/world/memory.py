@@ -54,6 +54,11 @@ class Memory:
     tables: int
     archetypes: tuple[ArchetypeMemory, ...]
     """One for each composition that has entities."""
+    buffers: int = 0
+    relations: int = 0
+    spaces: int = 0
+    messages: int = 0
+    histories: int = 0
 
     @property
     def parts(self) -> dict[str, int]:
