@@ -97,6 +97,10 @@ class Flusher:
         trim(state, "born", "waiting", "events")
         return outcome
 
+    def forget_archetypes(self) -> None:
+        """For when they have new numbers."""
+        self._links, self.state.links = {}, Link._schema_.fresh((FIRST_LINKS,))
+
     def _make_room(self, commands: int) -> None:
         self._storage.reserve_moves(commands)
         most = 2 * commands if self._storage.elements.object_stores else commands  # Adding objects makes two events.

@@ -73,7 +73,13 @@ class Committer:
         self._conclude(error)
 
     def _conclude(self, error: Exception | None) -> None:
-        self._storage.archetypes.warn_of_empty_chunks()
+        storage = self._storage
+        if not storage.archetypes.until_freeing and not storage.locks and not storage.readers:
+            with HeldInterrupt():
+                if storage.archetypes.free_empty():
+                    self.flusher.forget_archetypes()
+                    storage.revision += 1
+        storage.archetypes.warn_of_empty_chunks()
         if error:
             raise error
 

@@ -99,6 +99,7 @@ class Tables(State):
     buffer_elements: NDArray[np.int64]
     places_per_archetype: i64
     archetype_count: i64
+    archetype_revision: i64  # Rises when an archetype is made, and when some are freed, which renumbers the rest.
     slot_count: i64 = 1  # Slot 0 is reserved for the null handle.
     free_slot: i64
     free_slot_count: i64

@@ -23,11 +23,26 @@ from ecs.storage.tables import HANDLE_BYTES
 BYTES_A_CALL = 8192  # Copying this much takes about as long as asking for one more copy.
 
 
-def copy_world(original: Scheduler, twin: Scheduler) -> None:
-    """`twin` is of a new world with the same settings."""
-    old, new = original.context, twin.context
-    if old.storage.locks:
+def clone(world: Any) -> Any:
+    scheduler, context, archetypes = world._scheduler, world._context, world._storage.archetypes
+    if context.storage.locks:
         raise StructuralChangeError("cannot clone while processors run; clone between steps")
+    twin = type(world)(
+        archetypes.chunk_bytes,
+        archetypes.max_rows,
+        context.seed,
+        threads=context.threads,
+        strict=scheduler.committer.flusher._strict,
+        debug=context.debug,
+        fuse=scheduler.fuse,
+        phases=scheduler.phases,
+    )
+    _copy_state(scheduler, twin._scheduler)
+    return twin
+
+
+def _copy_state(original: Scheduler, twin: Scheduler) -> None:
+    old, new = original.context, twin.context
     with HeldInterrupt():
         _copy_storage(old.storage, new.storage)
     _copy_objects(old.storage, new.storage, old.world(), new.world())

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, repeat
 
 from ecs import display
@@ -144,7 +144,7 @@ def measure_memory(scheduler: Scheduler) -> Memory:
     selections = {
         id(each): each for each in [s for r in runners for s in r.selections] + [b.matcher.selection for b in bindings]
     }
-    return Memory(
+    memory = Memory(
         fragments=rows - handles,
         handles=handles,
         unused_rows=unused,
@@ -165,4 +165,8 @@ def measure_memory(scheduler: Scheduler) -> Memory:
         + sum(binding.nbytes for binding in bindings)
         + sum(composition.header.nbytes for composition in storage.archetypes.compositions.values()),
         archetypes=tuple(archetypes),
+        buffers=heap_bytes(storage.tables),
     )
+    for part in getattr(scheduler.context, "parts", {}).values():
+        memory = replace(memory, **{part.memory_use: memory.parts[part.memory_use] + part.nbytes})
+    return memory

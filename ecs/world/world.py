@@ -39,6 +39,7 @@ from ecs.storage.sorting import sort_rows, why_not_sortable
 from ecs.storage.storage import KEPT_SCRATCH_ITEMS, Storage
 from ecs.world.builder import Builder
 from ecs.world.changes import Changes
+from ecs.world.cloning import clone
 from ecs.world.inspection import Inspection
 from ecs.world.locking import one_thread_at_a_time
 from ecs.world.memory import Memory, measure_memory
@@ -122,7 +123,8 @@ class World(WorldAccess):
 
     def __reduce__(self) -> Any:
         raise TypeError(
-            "a World cannot be pickled or copied; use world.save(path) and World.load(path, elements=[...])"
+            "a World cannot be pickled or copied; use world.save(path) and World.load(path, elements=[...]), "
+            "or world.clone()"
         )
 
     def build(self) -> Builder:
@@ -299,6 +301,14 @@ class World(WorldAccess):
         world = cls(*settings, phases=saved.phases, threads=threads, strict=strict, debug=debug, fuse=fuse)
         restore(saved, world._scheduler)
         return world
+
+    def clone(self) -> Self:
+        """An independent world with the same processors, which goes on bit for bit like this one.
+
+        It compiles nothing. Python objects in fragments are copied with `copy.deepcopy`. Raises
+        `StructuralChangeError` while processors run.
+        """
+        return clone(self)
 
     def digest(self) -> str:
         """A hash, in hexadecimal, of the state that a program can observe. Python objects are not looked into."""

@@ -11,15 +11,15 @@ SAMPLE = Path(__file__).with_name("sample.snapshot")
 PREFIX = struct.Struct("<8sIIQ32s")
 
 
-def sealed(body, text):
+def sealed(body, text, version=1):
     rest = bytes(body) + text
-    return PREFIX.pack(b"\x89JOSTLE\n", 1, len(text), len(body), hashlib.sha256(rest).digest()) + rest
+    return PREFIX.pack(b"\x89JOSTLE\n", version, len(text), len(body), hashlib.sha256(rest).digest()) + rest
 
 
 class Opened:
     def __init__(self, path=SAMPLE):
         data = path.read_bytes()
-        end = PREFIX.size + PREFIX.unpack_from(data)[3]
+        self.version, end = PREFIX.unpack_from(data)[1], PREFIX.size + PREFIX.unpack_from(data)[3]
         self.body, self.manifest = bytearray(data[PREFIX.size : end]), json.loads(data[end:])
 
     def __getitem__(self, key):
@@ -31,5 +31,5 @@ class Opened:
         np.ndarray(block[1] // np.dtype(dtype).itemsize, dtype, self.body, block[0])[position] = value
 
     def write(self, path):
-        path.write_bytes(sealed(self.body, json.dumps(self.manifest).encode()))
+        path.write_bytes(sealed(self.body, json.dumps(self.manifest).encode(), self.version))
         return path

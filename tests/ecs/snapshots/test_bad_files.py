@@ -44,12 +44,13 @@ def test_any_changed_byte(path, position, bits):
         (b"", "is empty"),
         (b"[configs]\n", "not a snapshot"),
         (DATA + b"\0", "too long"),
-        (DATA[:8] + b"\2" + DATA[9:], "in format 2, and this version of Jostle reads format 1"),
+        (DATA[:8] + b"\3" + DATA[9:], "in format 3, and this version of Jostle reads formats 1 to 2"),
+        (DATA[:8] + b"\2" + DATA[9:], "has no 'parts'"),
         (sealed(b"", b"\xff"), "not JSON"),
         (sealed(b"", b"[" * 100_000), "not JSON"),
         (sealed(b"", b"[]"), "the manifest is not a table"),
     ],
-    ids=["empty", "other", "padded", "newer", "bytes", "deep", "list"],
+    ids=["empty", "other", "padded", "newer", "renumbered", "bytes", "deep", "list"],
 )
 def test_wrong_outsides(path, data, message):
     assert message in refusal(path, data)

@@ -15,6 +15,13 @@ def world():
     return ecs.World.load(SAMPLE, e.CLASSES)
 
 
+def test_it_has_the_digest_and_the_future_that_the_first_release_gave_it(world):
+    assert world.digest() == "0d993a3c885ecc46ca69b7af1a2792a65e5a568b74fe01ab6a18c536fa914d0c"
+    world.add_processors(*e.PROCESSORS)
+    world.step(0.25, steps=6)
+    assert world.digest() == "2d3b9aae892d101d52f7104f37729d6c6ebba140cca3aad56bd8b30d64a0b188"
+
+
 def test_rows_and_values(world):
     chunks = [(chunk[e.Position].x.tolist(), chunk[e.Visits].count) for chunk in world.query(e.Position).chunks()]
     assert chunks == [([0, 3, 2], 70), ([4, 7, 6], 7), ([8, 9], 7)]

@@ -65,6 +65,7 @@ def test_a_later_version_says_that_the_run_may_differ(tmp_path, monkeypatch):
 
 def test_a_city_goes_on():
     city = City.load(HERE / CITY)
+    assert city.world.digest() == "c7f08662ed54b26c1a9f95a9e6698225d1f7e2f58d4f7d87692b980b725f9a03"
     before = city.summary()
     assert (city.time, before["people"]["count"], before["vehicles"]["count"]) == (8, 40, 6)
     city.advance(10)
