@@ -9,6 +9,7 @@ from ecs import display
 from ecs.elements.resource import Resource
 from ecs.errors import counted
 from ecs.schedule.scheduler import Scheduler
+from ecs.storage.buffers import heap_bytes
 from ecs.storage.tables import HANDLE_BYTES
 
 
