@@ -155,6 +155,8 @@ def _last_values(elements: Iterable[ElementOrClass]) -> dict[type[Element], Elem
 def _whole(element: ElementOrClass, where: str) -> Override:
     cls = class_of(element)
     fields = {name: element._read(name) for name in cls._schema_.fields} if isinstance(element, Element) else {}
+    if isinstance(element, Buffer):
+        fields = {"items": list(element)}
     return Override(cls, fields, inside(f"{where}:", cls.__name__))
 
 

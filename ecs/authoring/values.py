@@ -26,7 +26,7 @@ def assign_fields(element: Element, fields: Mapping[str, Any], where: str) -> No
     for name, given in table_of(fields, where, ["items"], f"field of {type(element).__name__} called").items():
         if not is_sequence(given):
             raise wrong(inside(where, name), f"a list of {of.description}", given)
-        element._items = np.broadcast_to(of.zero(), (len(given), *of.dtype.shape)).copy()
+        element.items = np.broadcast_to(of.zero(), (len(given), *of.dtype.shape))
         for i, each in enumerate(given):
             assign(element._items[i, ...], of, each, f"{inside(where, name)}[{i}]")
 

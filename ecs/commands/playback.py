@@ -40,6 +40,7 @@ from ecs.elements.fields import i32, i64
 from ecs.elements.state import State, Struct
 from ecs.jit.kernel import entry, helper, inlined
 from ecs.jit.primitives import load_i64, mix, prefetch, store_i64
+from ecs.storage.buffers.slots import assign
 from ecs.storage.chunks import release_slot, take_slot
 from ecs.storage.moves import DESTROYED, Move, MoveList, move_of
 from ecs.storage.rows import (
@@ -53,7 +54,6 @@ from ecs.storage.rows import (
     set_bit,
     sparse_address,
 )
-from ecs.storage.slots import assign
 from ecs.storage.sparse import erase_sparse, insert_sparse
 from ecs.storage.tables import ABSENT, EMPTY_ARCHETYPE, MOVING, NO_CHUNK, Tables
 

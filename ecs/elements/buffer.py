@@ -1,22 +1,78 @@
 """`Buffer`: a list that each entity owns."""
 
 import operator
+import sys
 import typing
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
 from ecs.elements.column import shown, value_of, view
-from ecs.elements.fields import BufferSlot, FieldType
+from ecs.elements.fields import NAME_FIELD, BufferSlot, FieldType
 from ecs.elements.kinds import Element
-from ecs.elements.record import NO_DEFAULT
+from ecs.elements.record import NO_DEFAULT, RecordType
+from ecs.elements.resource import read_only
 from ecs.elements.schema import Field, not_plain_data, plain_type
+from ecs.elements.targets import leads_to_a_store
 
 T = TypeVar("T")
 
 
-class Buffer(Element, Generic[T], abstract=True):
+class Items:
+    """Where a buffer's items are. This holds its own, and a subclass reaches those of an entity."""
+
+    writable = True
+    lock: AbstractContextManager[Any] = nullcontext()  # To hold for as long as `array` is used.
+
+    def __init__(self, array: np.ndarray) -> None:
+        self._room, self._length = array, len(array)
+
+    def array(self) -> np.ndarray:
+        return self._room[: self._length]
+
+    def resize(self, length: int) -> None:
+        """Drop items from the end, or make room for one more."""
+        if length > len(self._room):
+            self._room = np.concatenate([self._room, np.zeros((length, *self._room.shape[1:]), self._room.dtype)])
+        self._length = length
+
+
+class _Target:
+    """Stands for `path[i]` in `path[i].x = 1`. It holds no reference to the item, which could move before the store."""
+
+    def __init__(self, read: Callable[[], Any], write: Callable[[Any], None]) -> None:
+        vars(self).update(_read=read, _write=write)
+
+    def _part(self, get: Callable[..., Any], put: Callable[..., None], key: Any) -> Any:
+        part = get(self._read(), key)
+        if callable(part) or not leads_to_a_store(sys._getframe(2)):
+            return part
+        return _Target(lambda: get(self._read(), key), lambda value: self._store(put, key, value))
+
+    def _store(self, put: Callable[..., None], key: Any, value: Any) -> None:
+        put(whole := self._read(), key, value)
+        self._write(whole)
+
+    def __getattr__(self, name: str) -> Any:
+        return self._part(getattr, setattr, name)
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._part(operator.getitem, operator.setitem, key)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self._store(setattr, name, value)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self._store(operator.setitem, key, value)
+
+
+class BufferClass(RecordType):
+    """Compiled code constructs a buffer in its own way."""
+
+
+class Buffer(Element, Generic[T], abstract=True, metaclass=BufferClass):
     """A list of any field type that each entity owns: `class Path(ecs.Buffer[Vec2])`.
 
     `Path(items)` is one entity's, and `Path.ragged(items, lengths)` is a batch. Reading an item gives a copy, and
@@ -24,7 +80,7 @@ class Buffer(Element, Generic[T], abstract=True):
     memory is allocated, and `enableable=True` is as for a fragment.
     """
 
-    __slots__ = ("_items", "_lengths")
+    __slots__ = ("_home", "_lengths", "_starts")
     _kind_name_ = "buffer"
     _options_ = ("enableable",)
     _has_column_ = True
@@ -57,102 +113,168 @@ class Buffer(Element, Generic[T], abstract=True):
     def _field_type(cls, name: str, annotation: Any) -> FieldType:
         raise TypeError(f"{cls.__name__} is a Buffer, so it cannot have the field {name!r}; put that in a Fragment")
 
+    @classmethod
+    def _slot_(cls) -> BufferSlot:
+        return typing.cast(BufferSlot, cls._schema_.fields["items"].type)
+
     def __init__(self, items: Any = ()) -> None:
-        self._data = self._schema_.defaults
+        self._data, self._home = self._schema_.defaults, Items(self._cast(items))
         self._lengths: np.ndarray | None = None
-        self._write("items", items)
+
+    @classmethod
+    def _cast(cls, value: Any) -> np.ndarray:
+        """A private array of items."""
+        of, given = cls._item_, value.items if isinstance(value, Buffer) else value
+        try:
+            if not hasattr(given, "_schema_") and not hasattr(given, "__len__"):
+                raise TypeError(f"expected a list or an array of {of.description}, not {given!r:.60}")
+            items = of.cast(given) if hasattr(given, "_schema_") or len(given) else np.empty(0, of.dtype)
+            if items.ndim != 1 + of.dtype.ndim:
+                raise ValueError(f"expected a list of {of.description}. For many entities, use ragged(items, lengths)")
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"{cls.__name__}: {error}") from None
+        return np.array(items, order="C")
 
     @classmethod
     def ragged(cls, items: Any, lengths: Any) -> Self:
         """A batch: the first `lengths[0]` items are the first entity's, and so on. Indexing it gives their arrays."""
-        made, counts = cls(items), np.asarray(lengths)
+        stored, counts = cls._cast(items), np.asarray(lengths)
         if counts.ndim != 1 or (counts.size and (counts.dtype.kind not in "iu" or counts.min() < 0)):
             raise ValueError(f"{cls.__name__}.ragged takes one length for each entity, a whole number of zero or more")
-        if counts.sum() != len(made._items):
-            raise ValueError(f"the lengths add up to {counts.sum():,}, but there are {len(made._items):,} items")
-        return cls._of(made._items, counts.astype(np.int64))
+        if (total := counts.sum(dtype=np.float64)) != len(stored):  # Integers could wrap around to the right sum.
+            raise ValueError(f"the lengths add up to {total:,.0f}, but there are {len(stored):,} items")
+        return cls._of(stored, counts.astype(np.int64))
 
     @classmethod
     def _of(cls, items: np.ndarray, lengths: np.ndarray | None) -> Self:
-        made = object.__new__(cls)
-        made._items, made._lengths = items, lengths
-        made._data = np.broadcast_to(cls._schema_.defaults, () if lengths is None else lengths.shape)
+        return cls._over(Items(items), lengths)
+
+    @classmethod
+    def _over(cls, home: Items, lengths: np.ndarray | None) -> Self:
+        made, defaults = object.__new__(cls), cls._schema_.defaults
+        made._home, made._lengths = home, lengths
+        made._data = defaults if lengths is None else np.broadcast_to(defaults, lengths.shape)
         return made
+
+    @property
+    def _items(self) -> np.ndarray:
+        """An entity's items are copied, since they can move."""
+        with self._home.lock:
+            return self._home.array() if type(self._home) is Items else self._home.array().copy()
 
     @property
     def lengths(self) -> np.ndarray:
         """How many items each entity of a batch has."""
-        return np.array([len(self._items)]) if self._lengths is None else self._lengths.copy()
+        return np.array([len(self)], np.int64) if self._lengths is None else self._lengths.copy()
 
     def _read(self, name: str) -> Any:
-        return view(self._item_, self._items)
+        items = self._items
+        return view(self._item_, items if type(self._home) is Items else read_only(items))
 
     def _stored(self, name: str) -> np.ndarray:
         return self._items
 
     def _write(self, name: str, value: Any) -> None:
-        self._require_one()
-        of = self._item_
-        try:
-            items = of.cast(value) if hasattr(value, "_schema_") or len(value) else np.empty(0, of.dtype)
-            if items.ndim != 1 + of.dtype.ndim:
-                raise ValueError(f"expected a list of {of.description}. For many entities, use ragged(items, lengths)")
-        except (TypeError, ValueError) as error:
-            raise type(error)(f"{type(self).__name__}: {error}") from None
-        self._items = np.array(items, order="C")
+        items = self._cast(value)
+        with self._changing() as home:
+            if type(home) is Items:
+                self._home = Items(items)
+                return
+            for length in range(len(items) + 1):
+                home.resize(length)
+            home.array()[:] = items
+
+    @contextmanager
+    def _changing(self) -> Iterator[Items]:
+        name = type(self).__name__
+        if self._lengths is not None:
+            raise TypeError(f"this {name} is a batch; make another with ragged(items, lengths)")
+        if not self._home.writable:
+            raise ValueError(f"this {name} is read-only here. To change it, declare the parameter with Write[...].")
+        with self._home.lock:
+            yield self._home
 
     def _take(self, rows: np.ndarray) -> Self:
         """Some of a batch."""
-        every = self.lengths
-        lengths = every[rows]
-        shifts = (np.cumsum(every) - every)[rows] - (np.cumsum(lengths) - lengths)
+        lengths = self.lengths[rows]
+        shifts = self._offsets()[rows] - (np.cumsum(lengths) - lengths)
         return self._of(self._items[np.repeat(shifts, lengths) + np.arange(lengths.sum())], lengths)
 
     def _only(self) -> Self:
         """The one buffer of a batch of one."""
         return self._of(self._items, None)
 
-    def _require_one(self) -> None:
-        if self._lengths is not None:
-            raise TypeError(f"this {type(self).__name__} is a batch; make another with ragged(items, lengths)")
+    def _offsets(self) -> np.ndarray:
+        if not hasattr(self, "_starts"):
+            self._starts = np.concatenate([[0], np.cumsum(self.lengths)])
+        return self._starts
+
+    def _position(self, index: int, beyond: int = 0) -> int:
+        if not hasattr(index, "__index__"):
+            raise TypeError(f"an index of {type(self).__name__} is one integer, not {index!r:.60}")
+        length, position = len(self), operator.index(index)
+        if not -length <= position < length + beyond:
+            raise IndexError(f"index {position} is out of range for a {type(self).__name__} of {length:,}")
+        return position + length * (position < 0)
+
+    def _one(self, item: T) -> np.ndarray:
+        stored = self._item_.cast(item)
+        if stored.shape != self._item_.dtype.shape:
+            raise TypeError(f"an item of {type(self).__name__} is one {self._item_.description}, not {item!r:.60}")
+        return stored.copy()
+
+    def _copy_of(self, index: int) -> Any:
+        with self._home.lock:
+            position = self._position(index)
+            if self._lengths is None:
+                return value_of(self._item_, self._home.array()[position, ...].copy())
+            return view(self._item_, self._items[slice(*self._offsets()[position : position + 2])])
 
     def __len__(self) -> int:
-        return len(self._items if self._lengths is None else self._lengths)
+        with self._home.lock:
+            return len(self._home.array() if self._lengths is None else self._lengths)
 
     def __getitem__(self, index: int) -> T:  # type: ignore[override]
-        index = range(len(self))[index]
-        if self._lengths is None:
-            return value_of(self._item_, self._items[index, ...])
-        return view(self._item_, self._items[self._lengths[:index].sum() :][: self._lengths[index]])
+        if self._lengths is None and leads_to_a_store(sys._getframe(1)):
+            return typing.cast(T, _Target(lambda: self._copy_of(index), lambda item: self.__setitem__(index, item)))
+        return self._copy_of(index)
 
     def __setitem__(self, index: int, item: T) -> None:  # type: ignore[override]
-        self._require_one()
-        self._items[index] = self._item_.cast(item)
+        stored = self._one(item)
+        with self._changing() as home:
+            home.array()[self._position(index)] = stored
 
     def __iter__(self) -> Iterator[T]:  # type: ignore[override]
-        if self._lengths is None:
-            return (self[index] for index in range(len(self)))
-        ends = np.cumsum(self._lengths)
-        return (view(self._item_, self._items[end - n : end]) for end, n in zip(ends, self._lengths, strict=True))
+        position = 0
+        while position < len(self):
+            yield self._copy_of(position)
+            position += 1
 
     def append(self, item: T) -> None:
         """Add an item at the end."""
         self.insert(len(self), item)
 
     def insert(self, index: int, item: T) -> None:
-        """Add an item before that at `index`, as a list does."""
-        self._require_one()
-        self._items = np.concatenate([self._items[:index], self._item_.cast(item)[None], self._items[index:]])
+        """Add an item before that at `index`, or at the end if `index` is the length. Raises `IndexError` beyond it."""
+        stored = self._one(item)
+        with self._changing() as home:
+            position = self._position(index, beyond=1)
+            home.resize(len(self) + 1)
+            items = home.array()
+            items[position + 1 :], items[position] = items[position:-1], stored
 
-    def pop(self, index: int = -1) -> T:
-        """Remove an item and give it. Raises `IndexError` if there is none."""
-        self._require_one()
-        item, self._items = self[index], np.delete(self._items, index, axis=0)
+    def pop(self, i: int = -1) -> T:
+        """Remove an item and give it. Those after it move up. Raises `IndexError` if there is none."""
+        with self._changing() as home:
+            item, position, items = self._copy_of(i), self._position(i), home.array()
+            items[position:-1] = items[position + 1 :]
+            home.resize(len(items) - 1)
         return item
 
     def clear(self) -> None:
-        """Remove every item."""
-        self._write("items", ())
+        """Remove every item. The room that they took is kept."""
+        with self._changing() as home:
+            home.resize(0)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Buffer) or other._schema_.key != self._schema_.key:
@@ -163,7 +285,13 @@ class Buffer(Element, Generic[T], abstract=True):
         return self._of(self._items.copy(), self._lengths)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self)._of, (self._items, self._lengths)
+        """Names go as text, which another process can intern."""
+        has_names = any(leaf is NAME_FIELD for _, leaf in self._item_.leaves())
+        items = list(self._only()) if has_names else self._items
+        return (type(self), (items,)) if self._lengths is None else (type(self).ragged, (items, self._lengths))
+
+    def _fingerprint_(self) -> object:
+        return type(self), self._items, self._lengths
 
     def __repr__(self) -> str:
         name, items = type(self).__name__, shown(self._read("items"))

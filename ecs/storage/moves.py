@@ -14,6 +14,7 @@ from ecs.elements.fields import i32, i64
 from ecs.elements.state import State, Struct
 from ecs.jit.kernel import entry, helper, inlined
 from ecs.jit.primitives import load_i32, load_i64, prefetch, store_i64
+from ecs.storage.buffers.slots import column_of, release
 from ecs.storage.chunks import chunk_with_room, link_chunk, shorten_chunk, unlink_chunk
 from ecs.storage.rows import (
     copy_value,
@@ -23,7 +24,6 @@ from ecs.storage.rows import (
     prefetch_slot,
     set_bit,
 )
-from ecs.storage.slots import column_of, release
 from ecs.storage.tables import ABSENT, HANDLE_BYTES, MOVING, NO_CHUNK, Chunk, Tables
 
 DESTROYED = -1  # In place of a target archetype.

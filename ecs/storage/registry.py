@@ -1,7 +1,6 @@
 """The element types that a world has met, with the storage of those that live outside chunks."""
 
 import sys
-from typing import Any
 
 import numpy as np
 
@@ -82,7 +81,7 @@ class Registry:
 
     def _add(self, cls: type[Element]) -> int:
         tables, number, size = self._tables, len(self.classes), stored_bytes(cls)
-        slot: Any = cls._schema_.fields["items"].type if issubclass(cls, Buffer) else None
+        slot = cls._slot_() if issubclass(cls, Buffer) else None
         handles = [offset for offset, leaf in (slot.of if slot else cls._schema_).leaves() if leaf is ENTITY_FIELD]
         if cls._objects_:  # A command carries where the value is, and then its handles.
             handles = [WORD * position for position in range(1, 1 + len(handles))]

@@ -58,8 +58,7 @@ class ChunkView:
     def buffers(self, cls: type[Buffer]) -> Buffer:
         """A copy, found by handle, since a chunk that is stale may hold the address of a block that has gone."""
         batch = self._storage.read_buffers(self._words(), cls)
-        batch._items.flags.writeable = False
-        return batch
+        return cls._of(read_only(batch._items), batch._lengths)
 
     def single(self, cls: type[Element], writable: bool) -> Any:
         """The one value of a chunk fragment, a shared fragment or a tag."""

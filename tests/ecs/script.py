@@ -103,6 +103,8 @@ def _record(commands, instructions, recorder, actor):
             _change(commands, operation, target, Shield, Shield(value))
         elif kind == 9:
             _change(commands, operation, target, Awake, Awake())
+        elif kind == 10:
+            _change(commands, operation, target, Pack, Pack([Link(value + i, link) for i in range(value % 5)]))
         else:
             _change(commands, operation, target, Walker, Walker(value))
 

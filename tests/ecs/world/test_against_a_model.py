@@ -21,7 +21,6 @@ from tests.ecs.kinds import (
     Flag,
     Link,
     Mass,
-    Pack,
     Scratch,
     Shield,
     Species,
@@ -58,7 +57,7 @@ def some_script(rng, harness, kinds, length, crowd):
     for _ in range(length):
         if not instructions or rng.random() < 0.6:  # Otherwise like the last, since playback hurries over such runs.
             (operation,), cls = rng.choices(range(8), weights=[2, 1, 4, 3, 3, 4, 1, 2]), rng.choice(kinds)
-            recorder = script.IN_PYTHON if cls._objects_ or cls is Pack else rng.choice(recorders)
+            recorder = script.IN_PYTHON if cls._objects_ else rng.choice(recorders)
         instructions.append(
             script.Instruction(
                 operation=operation,

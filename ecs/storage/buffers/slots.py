@@ -51,7 +51,7 @@ def enlarge(slot: int, item_size: int) -> None:
 def assign(slot: int, info: ElementInfo, items: int, count: int) -> bool:
     """Replace a buffer's items with a copy of others. If memory has run out, it is as it was, and this gives False."""
     is_long = count > info.inline
-    block = reallocate(0, count * info.item_size) if is_long else slot + CONTENT
+    block = (reallocate(0, count * info.item_size) if count <= MOST_ITEMS else 0) if is_long else slot + CONTENT
     if not block:
         return False
     release(slot)

@@ -1,0 +1,134 @@
+"""Buffer classes as constructors in compiled code, and their instances as constants."""
+
+from typing import Any
+
+from numba import types
+from numba.core import cgutils
+from numba.core.imputils import impl_ret_borrowed, lower_constant
+from numba.core.typing import signature
+from numba.core.typing.typeof import Purpose
+from numba.extending import lower_builtin, register_model, typeof_impl
+
+from ecs.elements.buffer import Buffer, BufferClass
+from ecs.elements.fields import BufferSlot
+from ecs.elements.schema import Schema
+from ecs.jit.native import I64, Typed, as_i64, native, pointer_model, refusal, unwrapped
+from ecs.jit.values import memory
+from ecs.jit.values.constants import ClassType
+from ecs.jit.values.markers import FieldMarker, MarkerType, name_of_type
+from ecs.jit.views import IterableViewType, View, ViewType, _ViewModel
+
+CONSTRUCT = "jostle.construct_buffer"
+
+
+class ItemsView(View):
+    """A buffer's value. A subclass has `_count()`, and `_copy_to(address)`."""
+
+    _of: FieldMarker
+    _item: FieldMarker
+
+
+_views: dict[str, type[ItemsView]] = {}
+
+
+def compile_buffers_as(stored: type[ItemsView], made: type[ItemsView]) -> None:
+    """After the two markers, `stored` has how many items are inline and a slot's address, and `made` any sequence."""
+    _views.update(stored=stored, made=made)
+
+
+def _markers(schema: Schema) -> tuple[Any, Any]:
+    return MarkerType(schema, False), MarkerType(schema.cls._item_, False)
+
+
+def _stored_type(schema: Schema, kind: type[ViewType] = IterableViewType) -> Any:
+    return kind(_views["stored"], (*_markers(schema), types.int64, types.int64))
+
+
+def _view(context: Any, builder: Any, numba_type: ViewType, *members: Any) -> Any:
+    marker = context.get_dummy_value()
+    made = cgutils.make_anonymous_struct(builder, [marker, marker, *members], context.get_value_type(numba_type))
+    return impl_ret_borrowed(context, builder, numba_type, made)
+
+
+class ConstantBufferType(IterableViewType):
+    """A slot in the machine code, with all its items inline."""
+
+
+register_model(ConstantBufferType)(_ViewModel)
+
+
+@typeof_impl.register(Buffer)
+def _type_of_buffer(value: Buffer, context: Any) -> Any:
+    is_one = context.purpose == Purpose.constant and value._lengths is None
+    return _stored_type(value._schema_, ConstantBufferType) if is_one else None
+
+
+@lower_constant(ConstantBufferType)
+def _constant(context: Any, builder: Any, numba_type: ViewType, value: Buffer) -> Any:
+    content = len(value).to_bytes(BufferSlot.HEADER_BYTES, "little") + value._items.tobytes().ljust(8, b"\0")
+    slot = cgutils.global_constant(builder, "buffer", cgutils.make_bytearray(content))
+    return _view(context, builder, numba_type, I64(len(value)), builder.ptrtoint(slot, I64))
+
+
+@pointer_model
+class BufferClassType(ClassType):
+    def get_call_type(self, context: Any, arguments: Any, keywords: dict[str, Any]) -> Any:
+        name, of = self.of.name, self.of.cls._item_
+        if keywords or len(arguments) > 1:
+            raise refusal(f"{name}(items) takes one tuple, list or array of {name_of_type(of)}, by position.")
+        if not arguments or arguments[0] == types.Tuple(()):
+            return signature(_stored_type(self.of), *arguments)
+        items = unwrapped(arguments[0])
+        if isinstance(items, types.BaseTuple) and all(memory.can_store(of, each) for each in items):
+            items = types.UniTuple(_common(context, name, items), len(items))
+        is_sequence = isinstance(items, types.IterableType) and context.resolve_function_type(len, (items,), {})
+        if not is_sequence or not memory.can_store(of, items.iterator_type.yield_type):
+            raise refusal(f"{name}(items) takes a tuple, list or array of {name_of_type(of)}, not {items}.")
+        return signature(ViewType(_views["made"], (*_markers(self.of), items)), items)
+
+    def get_impl_key(self, call: Any) -> str:
+        return CONSTRUCT
+
+
+def _common(context: Any, name: str, items: Any) -> Any:
+    if (common := context.unify_types(*map(types.unliteral, items))) is None:
+        raise refusal(f"the items given to {name} must all have one type, and these are {items}.")
+    return common
+
+
+typeof_impl.register(BufferClass)(
+    lambda cls, context: BufferClassType(cls._schema_) if "_schema_" in vars(cls) else None
+)
+lower_constant(BufferClassType)(lambda context, builder, numba_type, cls: context.get_dummy_value())
+
+
+@lower_builtin(CONSTRUCT, types.VarArg(types.Any))
+def _construct(context: Any, builder: Any, call: Any, values: Any) -> Any:
+    made = call.return_type
+    if made.cls is _views["made"]:
+        return _view(context, builder, made, *values)
+    return _constant(context, builder, made, made.members[0].of.cls())
+
+
+def require_writable(of: FieldMarker) -> None:
+    """Compiled code only."""
+    raise NotImplementedError
+
+
+@native(require_writable)
+def _require_writable(of: Any) -> Typed:
+    if not of.writable:
+        raise refusal(f"this {of.of.name} is read-only here. To change it, declare the parameter with Write[...].")
+    return types.none, lambda context, builder, _: None
+
+
+def as_position(of: FieldMarker, index: int) -> int:
+    """Any integer as an i64. Compiled code only."""
+    raise NotImplementedError
+
+
+@native(as_position)
+def _as_position(of: Any, index: Any) -> Typed:
+    if not isinstance(index, types.Integer):
+        raise refusal(f"an index of {of.of.name} is one integer, not {index}.")
+    return types.int64, lambda context, builder, _, value: as_i64(context, builder, index, value)
