@@ -8,6 +8,7 @@ from copy import copy, deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Literal
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from ecs.elements.fields import (
     ObjectField,
 )
 from ecs.elements.name import Name, name_of, stable_hash
-from ecs.elements.vectors import Quat, Vec2, Vec3
+from ecs.elements.vectors import AXES, Quat, Vec2, Vec3, Vector
 
 NUMBERS = (np.float32, np.float64, np.int8, np.int16, np.int32, np.int64, np.uint8, np.uint16, np.uint32, np.uint64)
 PYTHON_NUMBERS = {bool: np.bool_, np.bool_: np.bool_, int: np.int64, float: np.float64}
@@ -74,7 +75,9 @@ class Schema(FieldType):
         defaults = b"" if self.dtype.hasobject else self.defaults.tobytes()
         parts = [field.type for field in self.fields.values()] + [each._schema_ for each in self.cls._requires_]
         detail = f"{self.key} {[each.signature for each in parts]} {defaults.hex()}"
-        return f"{self.name}#{stable_hash(detail) % 2**64:016x}"
+        signature = f"{self.name}#{stable_hash(detail) % 2**64:016x}"
+        schemas_by_signature[signature] = self
+        return signature
 
     def with_type(self, name: str, field_type: FieldType) -> "Schema":
         changed = copy(self)
@@ -126,6 +129,21 @@ class Schema(FieldType):
     def leaves(self, offset: int = 0) -> Iterator[tuple[int, FieldType]]:
         for field in self.fields.values():
             yield from field.type.leaves(offset + field.offset)
+
+
+schemas_by_signature: WeakValueDictionary[str, Schema] = WeakValueDictionary()  # The last to be used, of equal ones.
+
+
+def member_of(cls: Any, name: str) -> Any:
+    """A method, property or constant of a record or vector class, as it stands in the class. None for all else."""
+    is_vector = issubclass(cls, Vector)
+    if name in (tuple(AXES) if is_vector else cls._schema_.fields) or (name.startswith("_") and name.endswith("_")):
+        return None
+    for base in cls.__mro__[:-1]:
+        if name in vars(base):
+            is_machinery = not is_vector and base.__module__.startswith("ecs.") and "_schema_" not in vars(base)
+            return None if is_machinery else vars(base)[name]
+    return None
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ its hash, so two cached objects never give one symbol two meanings.
 
 from copy import copy as shallow_copy
 from dataclasses import dataclass, replace
+from functools import cache
 from types import CellType, FunctionType, ModuleType
 from typing import Any
 
@@ -18,6 +19,7 @@ from ecs.jit import internals
 from ecs.jit.extremes import STAND_INS
 from ecs.jit.reach import (
     Reach,
+    as_dispatcher,
     attributes_used,
     closure_values,
     fixed_signatures,
@@ -35,9 +37,11 @@ class Mode:
     """What a function hands down to the helpers that it calls."""
 
     threads: bool = False
-    boundscheck: bool = False
+    boundscheck: bool = False  # Of every index.
+    checked: bool = False  # Of those in the user's helpers.
     error_model: str = "python"
     fastmath: bool | frozenset[str] = False
+    methods: str = ""  # A hash of those that may be called. They are found by type, so no helper's own hash has them.
 
     def overridden_by(self, options: dict[str, Any]) -> "Mode":
         fastmath = options.get("fastmath", self.fastmath)
@@ -47,13 +51,14 @@ class Mode:
             fastmath=fastmath if isinstance(fastmath, bool) else frozenset(fastmath),
         )
 
-    def applied_to(self, options: dict[str, Any]) -> dict[str, Any]:
+    def applied_to(self, options: dict[str, Any], checked: bool = False) -> dict[str, Any]:
+        asked = options.get("boundscheck")
         return {
             "forceinline": False,
             **options,
             "nopython": True,
             "no_cfunc_wrapper": True,
-            "boundscheck": self.boundscheck or bool(options.get("boundscheck")),
+            "boundscheck": self.boundscheck or (checked if asked is None else bool(asked)),
             "error_model": self.error_model,
             "fastmath": self.fastmath if isinstance(self.fastmath, bool) else set(self.fastmath),
             "parallel": {"prange": True, **PRANGE_ONLY} if self.threads and options.get("parallel") else False,
@@ -73,16 +78,19 @@ def copy_helper(dispatcher: Any, mode: Mode) -> Any:
     """A dispatcher that compiled code can call, and Python cannot."""
     reach = Reach(dispatcher)
     mode = mode.overridden_by(dispatcher.targetoptions)
+    if is_pinned(dispatcher.py_func) and not reach.functions:
+        mode = replace(mode, checked=False)
     if (reach.key, mode) in _helpers:
         return _helpers[reach.key, mode][0]
     copy = _shell(dispatcher.py_func, Reach(reach.key, repr(mode)).key)
     helper = internals.Helper(
         copy,
         dispatcher.locals,
-        mode.applied_to(dispatcher.targetoptions),
+        mode.applied_to(dispatcher.targetoptions, mode.checked and not is_pinned(dispatcher.py_func)),
         standalone=reach.recursive or bool(fixed_signatures(dispatcher)),  # These can be called by address.
         keeps_literals=not is_pinned(dispatcher.py_func),
     )
+    helper.mode = mode
     _helpers[reach.key, mode] = helper, reach  # Before filling, so that recursion finds it.
     try:
         _fill(copy, dispatcher.py_func, mode)
@@ -94,6 +102,18 @@ def copy_helper(dispatcher: Any, mode: Mode) -> Any:
         del _helpers[reach.key, mode]
         raise
     return helper
+
+
+def copy_method(function: Any, mode: Mode | None) -> Any:
+    """The helper for a method of a record or a vector, which needs no decorator."""
+    if not is_jitted(function) and is_pinned(function):
+        return _engine_method(function)
+    return copy_helper(as_dispatcher(function), replace(mode or Mode(), threads=False))
+
+
+@cache
+def _engine_method(function: FunctionType) -> Any:
+    return copy_helper(numba.njit(error_model="numpy", forceinline=True)(function), Mode())
 
 
 def call_helper(context: Any, builder: Any, helper: Any, *arguments: tuple[Any, Any]) -> Any:

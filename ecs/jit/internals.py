@@ -1,6 +1,7 @@
 """Every use of Numba's private interface. tests/ecs/jit/test_internals.py fails if a new Numba changes one."""
 
 import pickle
+import sys
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,16 +10,54 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import callconv, cgutils, compiler, errors, serialize, sigutils
+from numba.core import callconv, cgutils, compiler, errors, compiler_machinery, serialize, sigutils, typed_passes
 from numba.core import ir as numba_ir
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher, cpu_target
+from numba.core.typing.context import BaseContext
+from numba.core.typing.typeof import Purpose
 
+from ecs.jit import passes
 from ecs.jit.reach import is_pinned_module
 
 I64 = ir.IntType(64)
 UNKNOWN_FAILURE = -1  # A failure that has no exception record, such as one in an `objmode` block.
+AS_CONSTANT = Purpose.constant
+
+_modes: list[Any] = [None]  # Of each function that is being compiled. Numba's lock allows one thread at a time.
+
+
+def caller_mode() -> Any:
+    """The `Mode` of the engine's function that is being compiled, or None outside any."""
+    return _modes[-1]
+
+
+@contextmanager
+def _compiling(mode: Any) -> Iterator[None]:
+    with global_compiler_lock:
+        _modes.append(mode)
+        try:
+            yield
+        finally:
+            _modes.pop()
+
+
+@compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)
+class _PrangeLowering(typed_passes.NativeParforLowering):
+    _name = "jostle_prange_lowering"
+
+    def run_pass(self, state: Any) -> Any:
+        with _prange_keeping_exceptions(state.func_ir):
+            return super().run_pass(state)
+
+
+class _Compiler(compiler.Compiler):
+    def define_pipelines(self) -> list[Any]:
+        pipelines = super().define_pipelines()
+        if self.state.flags.force_pyobject:
+            return list(pipelines)
+        return [passes.extended(each, {typed_passes.NativeParforLowering: _PrangeLowering}) for each in pipelines]
 
 
 class _RootLibrary(JITCodeLibrary):
@@ -30,11 +69,14 @@ class _RootLibrary(JITCodeLibrary):
         super()._optimize_final_module()
 
 
-class _RootCompiler(compiler.Compiler):
+class _RootCompiler(_Compiler):
     def compile_extra(self, function: FunctionType) -> Any:
         self.state.library = _RootLibrary(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
         return super().compile_extra(function)
+
+
+Build = Callable[[FunctionType, Any], tuple[Any, bytes | None]]  # From a function and its `Mode`.
 
 
 class CachedDispatcher(CPUDispatcher):
@@ -44,15 +86,15 @@ class CachedDispatcher(CPUDispatcher):
         options = dict(options)
         super().__init__(function, options.pop("locals", {}), options, _RootCompiler)
 
-    def load_or_build(self, signature: str, build: Callable[[FunctionType], tuple[Any, bytes | None]]) -> Any:
+    def load_or_build(self, signature: str, build: Build) -> Any:
         raise NotImplementedError
 
     def compile(self, signature: Any) -> Any:
         arguments, return_type = sigutils.normalize_signature(signature)
 
-        def build(function: FunctionType) -> tuple[Any, bytes | None]:
+        def build(function: FunctionType, mode: Any) -> tuple[Any, bytes | None]:
             self._compiler.py_func = function
-            with _prange_keeping_exceptions():
+            with _compiling(mode):
                 result = self._compiler._compile_core(arguments, return_type)
             environments = result._find_referenced_environments()  # One for each function that was linked in.
             for environment in environments:  # Unlinked helpers could not set theirs.
@@ -108,7 +150,7 @@ class _UnlinkedLibrary(JITCodeLibrary):
         return 0
 
 
-class _UnlinkedCompiler(compiler.Compiler):
+class _UnlinkedCompiler(_Compiler):
     def compile_extra(self, function: FunctionType) -> Any:
         self.state.library = _UnlinkedLibrary(self.state.targetctx.codegen(), function.__qualname__)
         return super().compile_extra(function)
@@ -122,8 +164,13 @@ class Helper(CPUDispatcher):
     ) -> None:
         options = {**options, "no_cpython_wrapper": not standalone, "no_cfunc_wrapper": not standalone}
         unlinked = not standalone and not options["parallel"]
-        super().__init__(function, locals, options, _UnlinkedCompiler if unlinked else compiler.Compiler)
+        super().__init__(function, locals, options, _UnlinkedCompiler if unlinked else _Compiler)
         self._keeps_literals = keeps_literals
+        self.mode: Any = None
+
+    def compile(self, signature: Any) -> Any:
+        with _compiling(self.mode):
+            return super().compile(signature)
 
     def add_overload(self, result: Any) -> None:
         _refuse_hidden_stores(result.fndesc.calltypes)
@@ -164,6 +211,16 @@ def _refuse_escapes(returned: Any, variables: dict[str, Any]) -> None:
         in_generator = isinstance(returned, types.Generator) and each in returned.state_types
         if in_generator or any(each.name in str(holder) for holder in kept):
             raise errors.TypingError(each.why_it_cannot_be_kept)
+
+
+def type_call(helper: Any, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
+    """The signature of a call to a `Helper`, which is compiled for it."""
+    try:
+        pysig, folded = helper._compiler.fold_argument_types(arguments, keywords)
+    except TypeError as error:
+        raise errors.TypingError(f"{helper.py_func.__name__}(): {error}") from None
+    helper.compile(folded := tuple(map(types.unliteral, folded)))
+    return helper.overloads[folded].signature.replace(pysig=pysig)
 
 
 def emit_helper_call(context: Any, builder: Any, helper: Any, argument_types: Sequence[Any], values: Any) -> Any:
@@ -215,11 +272,12 @@ def _replaced(owner: object, name: str, value: object) -> Iterator[Any]:
 
 
 @contextmanager
-def _prange_keeping_exceptions() -> Iterator[None]:
+def _prange_keeping_exceptions(function_ir: Any) -> Iterator[None]:
     """Numba drops an exception raised in a `prange` body on a worker thread.
 
     Each worker is handed its own entry, (first index, last index), of a schedule that the caller allocates.
     A worker that fails overwrites its entry with (failure, mark), and the caller raises the first that it finds.
+    Any other function that is compiled meanwhile gets Numba's own loops.
     """
     from numba.np.ufunc.wrappers import _GufuncWrapper
     from numba.parfors import parfor_lowering
@@ -236,6 +294,9 @@ def _prange_keeping_exceptions() -> Iterator[None]:
         return status.code, status.is_error
 
     def call_loop(lowerer: Any, *arguments: Any, **keywords: Any) -> None:
+        if lowerer.func_ir is not function_ir:
+            numbas_call_loop(lowerer, *arguments, **keywords)
+            return
         with _replaced(_GufuncWrapper, "gen_loop_body", call_body):
             numbas_call_loop(lowerer, *arguments, **keywords)
         builder = lowerer.builder
@@ -250,9 +311,6 @@ def _prange_keeping_exceptions() -> Iterator[None]:
         builder.call(release.callee, [schedule])
         emit_raise(lowerer.context, builder, builder.load(first))
 
-    if parfor_lowering.call_parallel_gufunc.__module__ == __name__:  # An outer compilation has done it.
-        yield
-        return
     with _replaced(parfor_lowering, "call_parallel_gufunc", call_loop) as numbas_call_loop:
         yield
 
@@ -276,6 +334,19 @@ def places_being_compiled(error: BaseException) -> list[tuple[str, int]]:
 
 def common_type(*numba_types: Any) -> Any:
     return cpu_target.typing_context.unify_types(*numba_types)
+
+
+def type_being_stored() -> Any:
+    """For an attribute template: the type of the value if a store is being typed, and None for a load.
+
+    Numba asks the same question for both, and casts a stored value to the answer.
+    """
+    frame: Any = sys._getframe(1)
+    while frame and frame.f_globals.get("__name__", "").startswith(("ecs.", "numba.core.typing.")):
+        if frame.f_code is BaseContext.resolve_setattr.__code__:
+            return frame.f_locals["value"]
+        frame = frame.f_back
+    return None
 
 
 def intercept_setattr(resolve: Callable[[Any, str, Any], Any]) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from types import FunctionType
 from typing import Any, TypeVar, cast, overload
 
@@ -39,7 +40,7 @@ class Kernel(internals.CachedDispatcher):
     def __reduce__(self) -> tuple[Any, ...]:
         return Kernel, (self.py_func, self._options, self._mode)
 
-    def load_or_build(self, signature: str, build: Callable[[FunctionType], tuple[Any, bytes | None]]) -> Any:
+    def load_or_build(self, signature: str, build: internals.Build) -> Any:
         source = numba.njit(self.py_func)  # A bare function would stand for an unknown @overload.
         reach = Reach(source, self._options, repr(self._mode), signature)
         if self._mode.threads or reach.asks_about_threads:  # The code links against the pool's symbols.
@@ -51,7 +52,8 @@ class Kernel(internals.CachedDispatcher):
         else:
             for listener in _listeners:
                 listener(self.py_func.__name__)
-            result, payload = build(copy_function(self.py_func, reach.key, self._mode))
+            mode = replace(self._mode, methods=reach.methods)
+            result, payload = build(copy_function(self.py_func, reach.key, mode), mode)
             if reach.cacheable and payload is not None:
                 disk.store(reach.key, payload)
         _loaded[reach.key] = result, reach, self

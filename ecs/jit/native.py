@@ -37,12 +37,14 @@ def pointer_model(cls: type) -> Any:
     return cls
 
 
-def call_signature(typer: Typer, arguments: Sequence[Any], keywords: dict[str, Any], receiver: Any = None) -> Any:
+def call_signature(
+    typer: Typer, arguments: Sequence[Any], keywords: dict[str, Any], receiver: Any = None, unwraps: bool = True
+) -> Any:
     """Type a call by the typer's own Python signature, so that keywords and defaults work."""
     leading = () if receiver is None else (receiver,)
     declared = inspect.signature(typer)
     try:
-        bound = declared.bind(*leading, *map(unwrapped, arguments), **keywords)
+        bound = declared.bind(*leading, *(map(unwrapped, arguments) if unwraps else arguments), **keywords)
     except TypeError as error:
         raise refusal(f"{typer.__name__.strip('_')}(): {error}") from None
     bound.apply_defaults()
@@ -66,19 +68,28 @@ def lower(key: object, typer: Typer, *argument_classes: Any) -> None:
     lower_builtin(key, *(argument_classes or [types.VarArg(types.Any)]))(implementation)
 
 
-def native(function: Any, *argument_classes: Any) -> Callable[[Typer], Typer]:
-    """Decorate the typer of `function`. For a built-in or an operator, name the classes of type that it takes."""
+def native(function: Any, *argument_classes: Any, unwraps: bool = True) -> Callable[[Typer], Typer]:
+    """Decorate the typer of `function`. For a built-in or an operator, name the classes of type that it takes.
+
+    An optional argument is taken as its value, and raises if it is None, unless `unwraps` is false.
+    """
+    return native_for(function, [argument_classes], unwraps)
+
+
+def native_for(function: Any, choices: Sequence[Sequence[Any]], unwraps: bool = True) -> Callable[[Typer], Typer]:
+    """The same, for an operator that takes any of several lists of classes."""
 
     def register(typer: Typer) -> Typer:
         def generic(self: Any, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
-            if argument_classes and not _are_instances(arguments, argument_classes):
+            if not any(not classes or _are_instances(arguments, classes) for classes in choices):
                 return None
-            return call_signature(typer, arguments, keywords)
+            return call_signature(typer, arguments, keywords, unwraps=unwraps)
 
         members = {"key": staticmethod(function), "generic": generic, "prefer_literal": True}
         template = type(typer.__name__, (templates.AbstractTemplate,), members)
         templates.infer_global(function, types.Function(template))
-        lower(function, typer, *argument_classes)
+        for classes in choices:
+            lower(function, typer, *classes)
         return typer
 
     return register

@@ -7,8 +7,9 @@ so equal hashes mean equal code. A function that reaches something the hash cann
 import dis
 import enum
 import hashlib
+import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -18,6 +19,8 @@ import llvmlite
 import numba
 import numpy as np
 from numba.extending import is_jitted
+
+from ecs.elements.schema import Schema, member_of, schemas_by_signature
 
 # What these packages define changes only with a version that `toolchain` holds.
 PINNED_PACKAGES = frozenset({"builtins", "cmath", "ecs", "math", "numba", "numpy", "operator", "_operator", "random"})
@@ -29,6 +32,7 @@ THREAD_FUNCTIONS = (
     "set_parallel_chunksize",
 )
 LARGEST_FROZEN_ARRAY = 10**6  # Numba refers to a larger array, or one with gaps, by its address.
+SIGNATURE = re.compile(r"\w+#[0-9a-f]{16}")  # Of a record, as it appears in the name of any type that holds one.
 LOAD_GLOBAL = dis.opmap["LOAD_GLOBAL"]
 
 
@@ -124,21 +128,54 @@ class Reach:
         self.recursive = False
         self.uses_prange = self.asks_about_threads = False
         self.classes: list[type] = []
-        self.definitions: list[tuple[dict[str, Any], str, object]] = []  # Each global that was read, and where.
+        self.definitions: list[tuple[Mapping[str, Any], str, object]] = []  # Each global that was read, and where.
         self.strings: set[str] = set()
+        self.functions: list[FunctionType] = []  # The user's.
+        self._schemas: dict[str, Schema] = {}
         self._digest = hashlib.sha256(toolchain())
         self._numbers: dict[int, int] = {}
         self._callers: list[FunctionType] = []
         self._modules: list[ModuleType] = []
         self._opaque: list[object] = []  # Kept alive, since their addresses are in the hash.
         self._add(values)
+        self.methods = self._add_methods()
         self.key = self._digest.hexdigest()[:40]
 
     def is_redefined(self) -> bool:
         return any(namespace.get(name) is not value for namespace, name, value in self.definitions)
 
     def _note(self, *facts: object) -> None:
-        self._digest.update(repr(facts).encode(errors="backslashreplace"))
+        self._digest.update((text := repr(facts)).encode(errors="backslashreplace"))
+        for signature in SIGNATURE.findall(text) if "#" in text else ():
+            self._meet(schemas_by_signature.get(signature))
+
+    def _meet(self, of: Any) -> None:
+        while hasattr(of, "of"):  # An array or a buffer.
+            of = of.of
+        if isinstance(of, Schema) and of.signature not in self._schemas:
+            self._schemas[of.signature] = of
+            for field in of.fields.values():
+                self._meet(field.type)
+
+    def _add_methods(self) -> str:
+        """Each member of a record that was met, if a function that was met uses its name. Gives their hash, if any."""
+        added: set[tuple[type, str]] = set()
+        sizes = (0, 0)
+        while sizes != (sizes := (len(self.functions), len(self._schemas))):
+            names = sorted({name for function in self.functions for name in names_used(function)})
+            for cls in [schema.cls for schema in self._schemas.values() if not is_pinned(schema.cls)]:
+                for name in names:
+                    if (cls, name) not in added and (member := member_of(cls, name)) is not None:
+                        added.add((cls, name))
+                        self._add_member(cls, name, member)
+        return self._digest.hexdigest()[:40] if added else ""
+
+    def _add_member(self, cls: type, name: str, member: Any) -> None:
+        self._note(cls.__qualname__, name, type(member).__name__)
+        self.definitions.append((next(vars(base) for base in cls.__mro__ if name in vars(base)), name, member))
+        parts = [member.fget, member.fset] if isinstance(member, property) else [getattr(member, "__func__", member)]
+        for part in parts:
+            self._add(as_dispatcher(part) if isinstance(part, FunctionType) else part)
 
     def _add(self, value: Any) -> None:
         if isinstance(value, str):
@@ -197,6 +234,7 @@ class Reach:
             self._note(function.__module__)
             return
         self._callers.append(function)
+        self.functions.append(function)
         found, cells = globals_used(function), closure_values(function)
         self.uses_prange |= uses_prange(function)
         self.asks_about_threads |= _mentions(function, THREAD_FUNCTIONS)
@@ -217,6 +255,7 @@ class Reach:
         self._note(cls.__qualname__)
         self.classes.append(cls)
         if hasattr(cls, "_class_fingerprint_"):
+            self._meet(getattr(cls, "_schema_", None))
             self._note(cls._class_fingerprint_())
         elif is_pinned(cls) or issubclass(cls, BaseException):
             self._note(cls.__module__)
@@ -231,6 +270,10 @@ class Reach:
 def attributes_used(module: ModuleType, function: FunctionType) -> dict[str, Any]:
     """The members of a module that a function may read. A few too many do no harm."""
     return {name: vars(module)[name] for name in names_used(function) if name in vars(module)}
+
+
+def as_dispatcher(method: Any) -> Any:
+    return method if is_jitted(method) else numba.njit(method)
 
 
 def fixed_signatures(dispatcher: Any) -> list[Any]:

@@ -12,7 +12,7 @@ from numba.extending import lower_builtin
 
 from ecs.jit.native import I64, Typed, as_i64, native, refusal
 from ecs.jit.values import memory
-from ecs.jit.values.records import require_writable
+from ecs.jit.values.records import fields_of, require_writable, why_fixed
 from ecs.jit.values.types import ColumnIteratorType, ColumnType, reference_type
 
 
@@ -67,6 +67,8 @@ def _slice(column: ColumnType, index: Any) -> Typed:
 @native(operator.setitem, ColumnType, types.Integer, types.Any)
 def _set_item(column: ColumnType, index: Any, source: Any) -> Typed:
     require_writable(column, f"This column of {getattr(column.of, 'name', column.of.description)}")
+    for reason in filter(None, (why_fixed(column.of, name) for name in fields_of(column.of))):
+        raise refusal(reason)
     if not memory.can_store(column.of, source):
         raise refusal(f"a column of {column.of.description} cannot hold {source}.")
 

@@ -19,22 +19,23 @@ from ecs.elements.name import Name
 from ecs.elements.record import Record
 from ecs.elements.resource import Resource
 from ecs.elements.schema import Field, Schema
-from ecs.jit.native import I64, POINTER, pointer_model, refusal
+from ecs.elements.vectors import Vector, VectorField
+from ecs.jit.native import I64, POINTER, refusal
 from ecs.jit.values import memory
-from ecs.jit.values.records import HANDLE_FIELDS, field_of
+from ecs.jit.values.records import HANDLE_FIELDS, field_of, fields_of
 from ecs.jit.values.scalars import call_python
 from ecs.jit.values.types import (
+    CONSTRUCT,
     ENTITY,
     NAME,
-    Described,
+    ClassType,
+    LocalType,
     RefType,
     ValueType,
     field_type_of,
     stored_form,
     value_type,
 )
-
-CONSTRUCT = "jostle.construct"
 
 
 def require_plain(schema: Schema) -> None:
@@ -43,55 +44,56 @@ def require_plain(schema: Schema) -> None:
 
 
 def _parameters(of: FieldType) -> dict[str, Field]:
-    if isinstance(of, Schema):
-        return of.fields
+    if isinstance(of, Schema | VectorField):
+        return fields_of(of)
     return HANDLE_FIELDS if of is ENTITY_FIELD else {"text": Field("text", NAME_FIELD, "")}
 
 
-@pointer_model
-class ClassType(Described, types.Callable):
-    """A record class, `Entity` or `Name`, uncalled."""
+def type_construction(cls: ClassType, arguments: Any, keywords: dict[str, Any]) -> Any:
+    of, parameters = cls.of, _parameters(cls.of)
+    name = getattr(of, "name", of.description)
+    if isinstance(of, Schema):
+        require_plain(of)
+        if of.kind == "resource":
+            raise refusal(f"compiled code cannot construct the resource {name}. Take it as a parameter.")
+        for keyword in keywords:
+            field_of(cls, keyword)
+    if not keywords and _is_whole_vector(of, arguments):
+        if not memory.can_store(of, arguments[0]):
+            raise refusal(f"a {name} is {of.length} numbers, and cannot be made from {arguments[0]}.")
+        return signature(value_type(of), *arguments)
+    kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+    declared = inspect.Signature([inspect.Parameter(each, kind, default=None) for each in parameters])
+    try:
+        given = declared.bind(*arguments, **keywords).arguments
+    except TypeError as error:
+        raise refusal(f"{name}({', '.join(parameters)}): {error}") from None
+    for each, source in given.items():
+        if not memory.can_store(parameters[each].type, source):
+            hint = " A Name is made from a constant string." if parameters[each].type is NAME_FIELD else ""
+            raise refusal(f"{name}.{each} is {parameters[each].type.description}, and cannot hold {source}.{hint}")
+    return signature(value_type(of), *(given.get(each, types.none) for each in parameters)).replace(pysig=declared)
 
-    def __init__(self, of: FieldType) -> None:
-        super().__init__(of, "class {}")
 
-    def get_call_type(self, context: Any, arguments: Any, keywords: dict[str, Any]) -> Any:
-        of, parameters = self.of, _parameters(self.of)
-        name = getattr(of, "name", of.description)
-        if isinstance(of, Schema):
-            require_plain(of)
-            if of.kind == "resource":
-                raise refusal(f"compiled code cannot construct the resource {name}. Take it as a parameter.")
-            for keyword in keywords:
-                field_of(self, keyword)
-        kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
-        declared = inspect.Signature([inspect.Parameter(each, kind, default=None) for each in parameters])
-        try:
-            given = declared.bind(*arguments, **keywords).arguments
-        except TypeError as error:
-            raise refusal(f"{name}({', '.join(parameters)}): {error}") from None
-        for each, source in given.items():
-            if not memory.can_store(parameters[each].type, source):
-                hint = " A Name is made from a constant string." if parameters[each].type is NAME_FIELD else ""
-                raise refusal(f"{name}.{each} is {parameters[each].type.description}, and cannot hold {source}.{hint}")
-        return signature(value_type(of), *(given.get(each, types.none) for each in parameters)).replace(pysig=declared)
+def _is_whole_vector(of: FieldType, arguments: Any) -> bool:
+    return isinstance(of, VectorField) and len(arguments) == 1 and not memory.can_store(of.of, arguments[0])
 
-    def get_call_signatures(self) -> Any:
-        return (), True
 
-    def get_impl_key(self, call: Any) -> str:
-        return CONSTRUCT
+def _default(of: FieldType, field: Field) -> np.ndarray:
+    if isinstance(of, VectorField):
+        return np.asarray(field.default, np.float32)
+    return of.defaults[field.name] if isinstance(of, Schema) else field.type.zero()
 
 
 @lower_builtin(CONSTRUCT, types.VarArg(types.Any))
 def _construct(context: Any, builder: Any, call: Any, values: Any) -> Any:
     of = {ENTITY: ENTITY_FIELD, NAME: NAME_FIELD}.get(call.return_type) or call.return_type.of
+    if _is_whole_vector(of, call.args):
+        return memory.to_stored(context, builder, of, call.args[0], values[0])
     parts = []
     for field, source, value in zip(_parameters(of).values(), call.args, values, strict=True):
         if source == types.none:
-            parts.append(
-                memory.constant(field.type, of.defaults[field.name] if isinstance(of, Schema) else field.type.zero())
-            )
+            parts.append(memory.constant(field.type, _default(of, field)))
         else:
             parts.append(memory.to_stored(context, builder, field.type, source, value))
     if of is ENTITY_FIELD:
@@ -106,7 +108,7 @@ def _construct(context: Any, builder: Any, call: Any, values: Any) -> Any:
 
 @typeof_impl.register(PlainType)
 def _type_of_class(cls: Any, context: Any) -> Any:
-    of = {Entity: ENTITY_FIELD, Name: NAME_FIELD}.get(cls) or vars(cls).get("_schema_")
+    of = {Entity: ENTITY_FIELD, Name: NAME_FIELD}.get(cls) or vars(cls).get("_field_" if issubclass(cls, Vector) else "_schema_")
     return None if of is None else ClassType(of)
 
 
@@ -145,6 +147,7 @@ def _rebuild(signature: str, content: bytes) -> Record:
 
 
 @box(RefType)
+@box(LocalType)
 @box(ValueType)
 def _box(numba_type: Any, record: Any, c: Any) -> Any:
     """A copy, so that a record can be printed or returned."""

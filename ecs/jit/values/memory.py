@@ -18,13 +18,16 @@ from ecs.elements.fields import (
 )
 from ecs.elements.name import Name
 from ecs.elements.schema import Schema
+from ecs.elements.vectors import VectorField
 from ecs.jit.native import I8, I64, POINTER, unwrapped
 from ecs.jit.values.types import (
     ENTITY,
     NAME,
+    AnyVector,
     ColumnType,
     RefType,
     ValueType,
+    VectorArrayType,
     sequence_type,
     stored_form,
     value_type,
@@ -45,6 +48,8 @@ def store_stored(builder: Any, pointer: Any, stored: Any) -> None:
 
 def from_stored(context: Any, builder: Any, of: FieldType, stored: Any) -> Any:
     """A field's bytes as a value of its `value_type`."""
+    if isinstance(of, VectorField):
+        return stored
     if isinstance(of, FixedArray):
         items = [from_stored(context, builder, of.of, item) for item in cgutils.unpack_tuple(builder, stored)]
         return context.make_tuple(builder, value_type(of), items)
@@ -57,7 +62,7 @@ def read(context: Any, builder: Any, of: FieldType, pointer: Any, writable: bool
     """The field at `pointer`, as a value of its `reference_type`."""
     if isinstance(of, Schema):
         return pointer
-    if isinstance(of, FixedArray):
+    if isinstance(of, FixedArray) and (not isinstance(of, VectorField) or of.as_array):
         return sequence(context, builder, of.of, writable, pointer, [I64(of.length)])
     if isinstance(of, ArraySlot):
         return sequence(context, builder, of.of, writable, *open_slot(builder, of, pointer))
@@ -76,6 +81,8 @@ def sequence(
 ) -> Any:
     """A value of `sequence_type`. Items are packed unless `step` gives the bytes from one to the next."""
     numba_type = sequence_type(of, writable, step is None, len(shape))
+    # Told that no length is negative, LLVM checks an index with one comparison, and often with none.
+    shape = [each if isinstance(each, ir.Constant) else builder.and_(each, I64(2**63 - 1)) for each in shape]
     if isinstance(numba_type, ColumnType):
         column = cgutils.create_struct_proxy(numba_type)(context, builder)
         column.data, column.length, column.step = data, shape[0], I64(of.dtype.itemsize) if step is None else step
@@ -96,8 +103,10 @@ def sequence(
 def can_store(of: FieldType, source: Any) -> bool:
     source = unwrapped(source)
     if isinstance(of, Schema):
-        return isinstance(source, RefType | ValueType) and source.of.key == of.key
+        return isinstance(source, RefType | ValueType) and getattr(source.of, "key", None) == of.key
     if isinstance(of, FixedArray):
+        if isinstance(source, AnyVector | VectorArrayType):
+            return of.dtype.shape == source.of.dtype.shape and can_store(of.of, types.float32)
         if isinstance(source, types.BaseTuple):
             return len(source) == of.length and all(can_store(of.of, item) for item in source)
         if isinstance(source, types.Array):
@@ -135,6 +144,12 @@ def to_stored(context: Any, builder: Any, of: FieldType, source: Any, value: Any
 
 
 def _array_to_stored(context: Any, builder: Any, of: FixedArray, source: Any, value: Any) -> Any:
+    if isinstance(source, AnyVector | VectorArrayType):
+        if isinstance(source, VectorArrayType):
+            value = load_stored(builder, source.of, context.make_array(source)(context, builder, value).data)
+        elif isinstance(source, RefType):
+            value = load_stored(builder, source.of, value)
+        source = types.UniTuple(types.float32, of.length)
     if isinstance(source, types.BaseTuple):
         items = zip(source, cgutils.unpack_tuple(builder, value), strict=True)
         return cgutils.pack_array(builder, [to_stored(context, builder, of.of, *item) for item in items])
@@ -142,14 +157,14 @@ def _array_to_stored(context: Any, builder: Any, of: FixedArray, source: Any, va
     start, item_bytes = builder.bitcast(copy, POINTER), of.innermost.dtype.itemsize
     if isinstance(source, ColumnType):
         column = cgutils.create_struct_proxy(source)(context, builder, value)
-        _require_shape(context, builder, [column.length], (of.length,))
+        require_shape(context, builder, [column.length], (of.length,))
         with cgutils.for_range(builder, I64(of.length)) as loop:
             item = load_stored(builder, of.of, offset(builder, column.data, builder.mul(loop.index, column.step)))
             store_stored(builder, offset(builder, start, builder.mul(loop.index, I64(of.of.dtype.itemsize))), item)
         return builder.load(copy)
     if isinstance(source, types.Array):
         array = context.make_array(source)(context, builder, value)
-        _require_shape(context, builder, cgutils.unpack_tuple(builder, array.shape), of.dtype.shape)
+        require_shape(context, builder, cgutils.unpack_tuple(builder, array.shape), of.dtype.shape)
     with cgutils.loop_nest(builder, [I64(length) for length in of.dtype.shape], I64) as indices:
         item_type, item = source, value
         if isinstance(source, types.Array):
@@ -163,7 +178,7 @@ def _array_to_stored(context: Any, builder: Any, of: FixedArray, source: Any, va
     return builder.load(copy)
 
 
-def _require_shape(context: Any, builder: Any, actual: Sequence[Any], expected: tuple[int, ...]) -> None:
+def require_shape(context: Any, builder: Any, actual: Sequence[Any], expected: tuple[int, ...]) -> None:
     for length, wanted in zip(actual, expected, strict=True):
         with builder.if_then(builder.icmp_signed("!=", length, I64(wanted)), likely=False):
             context.call_conv.return_user_exc(builder, ValueError, (f"expected an array of shape {expected}",))

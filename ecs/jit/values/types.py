@@ -17,7 +17,8 @@ from ecs.elements.fields import (
     Number,
 )
 from ecs.elements.resource import Resource
-from ecs.elements.schema import Schema
+from ecs.elements.schema import Schema, schemas_by_signature
+from ecs.elements.vectors import VectorField
 from ecs.jit.native import I64, pointer_model
 
 # Numba pickles types into cached code, so a type holds only a signature and finds its fields here.
@@ -34,6 +35,8 @@ class Described(types.Type):
     def __init__(self, of: FieldType, label: str) -> None:
         self.signature = of.signature
         _field_types[self.signature] = of
+        if isinstance(of, Schema):
+            schemas_by_signature[self.signature] = of
         super().__init__(label.format(self.signature))
 
     @property
@@ -53,15 +56,101 @@ class RefType(Described):
 
     def unify(self, context: Any, other: Any) -> Any:
         if isinstance(other, RefType) and other.signature == self.signature:
-            return RefType(self.of, writable=False)
+            return RefType(self.of, self.writable and other.writable)
         return other if isinstance(other, ValueType) and other.signature == self.signature else None
 
 
 class ValueType(Described):
     """A record that was constructed, held in registers."""
 
-    def __init__(self, schema: Schema) -> None:
-        super().__init__(schema, "value of {}")
+    def __init__(self, of: FieldType) -> None:
+        super().__init__(of, "value of {}")
+
+
+@pointer_model
+class LocalType(RefType):
+    """A record that was constructed and is changed, held on the stack."""
+
+    LABEL = "changeable "
+
+    def __init__(self, of: FieldType) -> None:
+        self.writable = True
+        Described.__init__(self, of, self.LABEL + "{}")
+
+
+class AnyVector(Described, types.IterableType):
+    """A `Vec2`, `Vec3` or `Quat`, wherever it is held. Its class is `of.cls`."""
+
+    @property
+    def iterator_type(self) -> Any:
+        return VectorIteratorType(VectorType(self.of))
+
+
+class VectorType(AnyVector, ValueType):
+    def __init__(self, of: VectorField) -> None:
+        Described.__init__(self, of.cls._field_, "{}")
+
+
+@pointer_model
+class LocalVectorType(AnyVector, LocalType):
+    __init__ = LocalType.__init__
+
+
+class VectorIteratorType(types.SimpleIteratorType):
+    def __init__(self, vector: VectorType) -> None:
+        self.vector = vector
+        super().__init__(f"iterator over {vector}", types.float32)
+
+
+class VectorArrayType(types.Array):
+    """A field of a `Transform`. Whatever NumPy makes from it is a plain array."""
+
+    def __init__(self, vector: VectorType, writable: bool) -> None:
+        self.vector = vector
+        name = f"{'' if writable else 'readonly '}array(float32, 1d, C) of a {vector}"
+        super().__init__(types.float32, 1, "C", readonly=not writable, name=name)
+
+    @property
+    def of(self) -> Any:
+        return self.vector.of
+
+    @property
+    def key(self) -> Any:
+        return self.name
+
+    @property
+    def mangling_args(self) -> Any:
+        return self.name, ()
+
+    def unify(self, context: Any, other: Any) -> Any:
+        if isinstance(other, AnyVector | VectorArrayType) and other.of is self.of:
+            return self.vector if isinstance(other, AnyVector) else VectorArrayType(self.vector, False)
+        return super().unify(context, other)
+
+
+register_model(VectorArrayType)(models.ArrayModel)
+
+
+CONSTRUCT = "jostle.construct"
+
+
+@pointer_model
+class ClassType(Described, types.Callable):
+    """A record class, a vector class, `Entity` or `Name`, uncalled."""
+
+    def __init__(self, of: FieldType) -> None:
+        super().__init__(of, "class {}")
+
+    def get_call_type(self, context: Any, arguments: Any, keywords: dict[str, Any]) -> Any:
+        from ecs.jit.values.constants import type_construction  # It needs all the other types.
+
+        return type_construction(self, arguments, keywords)
+
+    def get_call_signatures(self) -> Any:
+        return (), True
+
+    def get_impl_key(self, call: Any) -> str:
+        return CONSTRUCT
 
 
 class ColumnType(Described, types.IterableType):
@@ -99,6 +188,7 @@ class _WordModel(models.PrimitiveModel):
 
 
 @register_model(ValueType)
+@register_model(VectorType)
 class _ValueModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
         super().__init__(manager, numba_type, stored_form(numba_type.of))
@@ -118,6 +208,13 @@ class _IteratorModel(models.StructModel):
         )
 
 
+@register_model(VectorIteratorType)
+class _VectorIteratorModel(models.StructModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        members = [("vector", numba_type.vector), ("position", types.EphemeralPointer(types.intp))]
+        super().__init__(manager, numba_type, members)
+
+
 def stored_form(of: FieldType) -> Any:
     """The LLVM type that has the same bytes as a field."""
     if isinstance(of, Schema):
@@ -135,6 +232,8 @@ def value_type(of: FieldType) -> Any:
     """The type of a copy of a field."""
     if isinstance(of, Schema):
         return ValueType(of)
+    if isinstance(of, VectorField) and not of.as_array:
+        return VectorType(of)
     if isinstance(of, FixedArray):
         return types.UniTuple(value_type(of.of), of.length)
     if isinstance(of, Choice):
@@ -144,10 +243,16 @@ def value_type(of: FieldType) -> Any:
     return from_dtype(of.dtype)
 
 
+def local_type(of: FieldType) -> Any:
+    return LocalVectorType(of) if isinstance(of, VectorField) else LocalType(of)
+
+
 def reference_type(of: FieldType, writable: bool) -> Any:
-    """The type of a field that is reached through a reference. Records and arrays stay references."""
+    """The type of a field that is reached through a reference. Records and arrays, but not vectors, stay references."""
     if isinstance(of, Schema):
         return RefType(of, writable)
+    if isinstance(of, VectorField):
+        return VectorArrayType(VectorType(of), writable) if of.as_array else VectorType(of)
     if isinstance(of, FixedArray):
         return sequence_type(of.of, writable)
     if isinstance(of, ArraySlot):
