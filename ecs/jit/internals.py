@@ -10,7 +10,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import callconv, cgutils, compiler, errors, compiler_machinery, serialize, sigutils, typed_passes
+from numba.core import callconv, cgutils, compiler, compiler_machinery, errors, serialize, sigutils, typed_passes
 from numba.core import ir as numba_ir
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock

@@ -86,6 +86,7 @@ def native_for(function: Any, choices: Sequence[Sequence[Any]], unwraps: bool = 
             return call_signature(typer, arguments, keywords, unwraps=unwraps)
 
         members = {"key": staticmethod(function), "generic": generic, "prefer_literal": True}
+        members["metadata"] = {"target": "cpu"}  # Asked before Numba's own, some of which crash on a strange type.
         template = type(typer.__name__, (templates.AbstractTemplate,), members)
         templates.infer_global(function, types.Function(template))
         for classes in choices:

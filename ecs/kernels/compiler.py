@@ -58,7 +58,8 @@ def compile_processor(processor: Processor, schemas: Mapping[type, Schema], debu
             Name(text)
         threads = threads and reach.uses_prange
         sweep = Writer(processor, schemas, debug, has_prange=threads).write(function, chunk_filter)
-        kernel = Kernel(sweep, {"no_cpython_wrapper": True}, Mode(threads=threads, boundscheck=debug))
+        mode = Mode(threads=threads, boundscheck=debug, checked=getattr(processor, "checked", True))
+        kernel = Kernel(sweep, {"no_cpython_wrapper": True}, mode)
         address = kernel.address(RefType(Frame._schema_, writable=True))
     return Compiled(address, threads, reach, kernel)
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numba import types
 from numba.core import cgutils, ir
+from numba.core.imputils import impl_ret_borrowed
 from numba.core.typing import signature
 
 from ecs.elements.schema import Schema
@@ -95,7 +96,12 @@ def _released(numba_type: Any) -> Any:
 
 @native(release, unwraps=False)
 def _release(value: Any) -> Typed:
-    return _released(value), lambda context, builder, given: context.cast(builder, given, value, _released(value))
+    def emit(context: Any, builder: Any, given: Any) -> Any:
+        return impl_ret_borrowed(
+            context, builder, _released(value), context.cast(builder, given, value, _released(value))
+        )
+
+    return _released(value), emit
 
 
 def _may_point(numba_type: Any, kinds: Any) -> bool:
@@ -115,7 +121,9 @@ def _derived(body: Body, names: set[str], kinds: Any = POINTERS) -> set[str]:
     names, count = set(names), 0
     while count < (count := len(names)):
         for each in body.assignments:
-            is_derived = any(source.name in names for source in inputs_of(each)) and not _makes_another(body, each.value)
+            is_derived = any(source.name in names for source in inputs_of(each)) and not _makes_another(
+                body, each.value
+            )
             if is_derived and _may_point(body.type_of(each.target), kinds):
                 names.add(each.target.name)
     return names
@@ -158,14 +166,16 @@ def _write_back(body: Body, store: Any) -> bool:
     read = _origin(body, store.target)
     if kind_of(read) not in ("getattr", *ITEMS) or isinstance(owner := body.type_of(read.value), types.BaseTuple):
         return False
-    if read.op == "getattr":
-        if isinstance(owner, types.Module) or isinstance(owner, RefType | ValueType) and not _is_field(owner, read.attr):
-            return False
+    is_record = isinstance(owner, RefType | ValueType)
+    if isinstance(owner, types.Module) or (read.op == "getattr" and is_record and not _is_field(owner, read.attr)):
+        return False
     store.target = body.through(store, hold, body.compute(store, ir.Expr(read.op, read.loc, **read._kws)))
     if read.op == "getattr":
         assignment = ir.SetAttr(read.value, read.attr, store.target, store.loc)
     else:
-        assignment = ir.SetItem(read.value, read.index if read.op == "getitem" else read.index_var, store.target, store.loc)
+        assignment = ir.SetItem(
+            read.value, read.index if read.op == "getitem" else read.index_var, store.target, store.loc
+        )
     body.insert(store, assignment, after=True)
     return True
 
@@ -217,7 +227,9 @@ def _repair(body: Body) -> bool:
         return True
     wanted = [each.target for each in stores]
     for assignment, value in body.expressions("call", "getattr"):
-        if body.type_of(assignment.target) == types.unknown and (value.op == "getattr" or IS_A_VALUE in str(body.error)):
+        if body.type_of(assignment.target) == types.unknown and (
+            value.op == "getattr" or IS_A_VALUE in str(body.error)
+        ):
             wanted += inputs_of(assignment)
     return _put_on_stack(body, wanted)
 

@@ -108,7 +108,9 @@ def _construct(context: Any, builder: Any, call: Any, values: Any) -> Any:
 
 @typeof_impl.register(PlainType)
 def _type_of_class(cls: Any, context: Any) -> Any:
-    of = {Entity: ENTITY_FIELD, Name: NAME_FIELD}.get(cls) or vars(cls).get("_field_" if issubclass(cls, Vector) else "_schema_")
+    of = {Entity: ENTITY_FIELD, Name: NAME_FIELD}.get(cls) or vars(cls).get(
+        "_field_" if issubclass(cls, Vector) else "_schema_"
+    )
     return None if of is None else ClassType(of)
 
 

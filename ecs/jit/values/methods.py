@@ -31,13 +31,17 @@ def type_of(owner: Any, name: str, member: Any) -> Any:
         return types.BoundFunction(_template(_compiled(member.__func__)), ClassType(owner.of))
     if isinstance(member, FunctionType) or is_jitted(member):
         helper = _compiled(member)
-        return types.Dispatcher(helper) if isinstance(owner, ClassType) else types.BoundFunction(_template(helper), owner)
+        return (
+            types.Dispatcher(helper) if isinstance(owner, ClassType) else types.BoundFunction(_template(helper), owner)
+        )
     if isinstance(member, property) and not isinstance(owner, ClassType):
         return internals.type_call(_compiled(member.fget), (owner,), {}).return_type
     try:
         return typeof(member, internals.AS_CONSTANT)
     except ValueError:
-        raise refusal(f"{owner.of.name}.{name} is a {type(member).__name__}, which compiled code cannot read.") from None
+        raise refusal(
+            f"{owner.of.name}.{name} is a {type(member).__name__}, which compiled code cannot read."
+        ) from None
 
 
 def read(context: Any, builder: Any, owner: Any, value: Any, name: str) -> Any:

@@ -140,7 +140,9 @@ def _arithmetic(function: Any, in_place: Any) -> None:
 
 
 def _comparison(function: Any) -> None:
-    @native_for(function, [pair for pair in PAIRS if not set(pair) & set(NUMBERS)])
+    exact = product(AnyVector.__subclasses__(), repeat=2)  # To be chosen over the comparison of records.
+
+    @native_for(function, [*exact, *(pair for pair in PAIRS if not set(pair) & set(NUMBERS))])
     def _compare(first: Any, second: Any) -> Typed:
         of = (first if isinstance(first, AnyVector) else second).of
         if not (memory.can_store(of, first) and memory.can_store(of, second)):
