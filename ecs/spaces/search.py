@@ -1,0 +1,80 @@
+"""One question put to a space. Its answer comes in batches, into memory on the stack of whoever asks."""
+
+import math
+
+from ecs.elements.addresses import record_at
+from ecs.elements.entity import Entity
+from ecs.elements.fields import f32, f64, i32, i64
+from ecs.elements.state import Struct
+from ecs.jit.kernel import helper, inlined
+from ecs.jit.lanes import LANES
+from ecs.spaces.geometry import folded, is_finite
+from ecs.spaces.index import SpaceIndex, find_arena
+from ecs.spaces.numbers import read_integer
+from ecs.storage.rows import locate
+from ecs.storage.tables import Tables
+
+BATCH = 128  # `within` pauses once it has found this many.
+FOUND = 128  # The entries found, as i32, start this far after a `Search`.
+SEARCH_BYTES = FOUND + 4 * (BATCH + 2 * LANES)
+
+
+class Search(Struct):
+    given_x: f64
+    given_y: f64
+    given_z: f64
+    x: f32  # The same, folded into a wrapped space.
+    y: f32
+    z: f32
+    radius: f32
+    viewer: Entity
+    arena: i64
+    wanted: i64  # For `nearest`, how many more. For `within`, zero to count them and list none.
+    resume: i64  # Zero at first. Then an entry for `within`, and a rank for `nearest`.
+    strip: i32
+    has_arena: bool  # If not, the viewer's is looked up.
+    is_done: bool
+    is_vast: bool
+
+
+class BadQuestion(ValueError):
+    """Raised with a message, and then the index and the serial of the entity that asks."""
+
+    def __str__(self) -> str:
+        message, index, serial = self.args
+        return message.format(Entity(index, serial) if index else "the caller")
+
+
+@helper
+def _refuse(search: Search) -> None:
+    index, serial = search.viewer.index, search.viewer.serial
+    if not is_finite(search.x, search.y, search.z):
+        raise BadQuestion("{} searched a space from a point that is not a finite f32", index, serial)
+    raise BadQuestion("{} searched a space with a radius that is not a number", index, serial)
+
+
+@helper
+def _look_up_arena(index: SpaceIndex, search: Search) -> None:
+    stored = locate(record_at(Tables, index.tables), index.arena_element, search.viewer, True)
+    if stored <= 0:
+        raise BadQuestion(
+            "{} is in no arena, and searched a space that keeps arenas apart. Give it the space's `apart` fragment, "
+            "or search as another entity with `space.of(entity)`.",
+            search.viewer.index,
+            search.viewer.serial,
+        )
+    search.arena, search.has_arena = read_integer(index.arena_format, stored), True
+
+
+@inlined
+def begin(index: SpaceIndex, search: Search) -> int:
+    """Check the question, and give the number of the arena to search, or NOWHERE."""
+    search.is_done = True
+    search.x = folded(search.given_x, index.x.period)
+    search.y = folded(search.given_y, index.y.period)
+    search.z = folded(search.given_z, index.z.period)
+    if not is_finite(search.x, search.y, search.z) or math.isnan(search.radius):
+        _refuse(search)
+    if index.is_apart and not search.has_arena:
+        _look_up_arena(index, search)
+    return find_arena(index, search.arena)

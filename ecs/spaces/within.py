@@ -1,0 +1,107 @@
+"""Finding the entries within a radius. They are found in the order in which they are stored."""
+
+import math
+
+from ecs.elements.addresses import local_copy, record_at
+from ecs.jit.kernel import entry, inlined
+from ecs.jit.lanes import LANES, as_f32, count_bits, list_lanes, load_f32, load_integers
+from ecs.spaces.geometry import (
+    ROUNDING,
+    SHRINK,
+    TINY,
+    VAST,
+    block_of,
+    first_lanes,
+    largest_square,
+    slice_of,
+    squares,
+)
+from ecs.spaces.index import INDEX, NOWHERE, SpaceIndex, arena_at, column, slicing_at, strip_at
+from ecs.spaces.search import BATCH, FOUND, Search, begin
+
+
+@inlined
+def _interval(middle: float, reach: float, period: float) -> tuple[float, float, bool]:
+    """Its low and high ends, and whether it crosses the seam, so that it is all but what lies between them."""
+    if period == 0:
+        return as_f32(middle - reach), as_f32(middle + reach), False
+    reach += period * ROUNDING
+    low, high = middle - reach, middle + reach
+    if 2 * reach >= period:
+        return as_f32(-math.inf), as_f32(math.inf), False
+    return as_f32(low + period * (low < 0)), as_f32(high - period * (high >= period)), (low < 0) | (high >= period)
+
+
+@inlined
+def _slices(edges: int, count: int, middle: float, reach: float, period: float) -> tuple[int, int, int, int]:
+    """The strips or slabs within reach: from the first number to the last, without those between the middle two."""
+    if count == 1:
+        return 0, 0, 0, 0
+    low, high, crosses = _interval(middle, reach, period)
+    first, last = slice_of(edges, count, low), slice_of(edges, count, high)
+    return (0, last, first, count - 1) if crosses else (first, last, last, last)
+
+
+@inlined
+def _skipping(number: int, slices: tuple[int, int, int, int]) -> int:
+    return max(number, slices[2]) if number > slices[1] else number
+
+
+@inlined
+def _scan(
+    index: SpaceIndex, asked: Search, out: int, start: int, end: int, limit: float, found: int
+) -> tuple[int, int]:
+    """Test these entries until the batch is full. Gives the first that was not tested, and the new count."""
+    while start < end and (found < BATCH or not asked.wanted):
+        chosen = first_lanes(end - start)
+        for half in (0, LANES):
+            near = squares(index, start + half, asked.x, asked.y, asked.z, asked.is_vast) <= limit
+            near &= ~(load_integers(column(index, INDEX) + 4 * (start + half)) == asked.viewer.index) & chosen >> half
+            if asked.wanted:
+                list_lanes(out + 4 * found, start + half, near)
+            found += count_bits(near)
+        start += 2 * LANES
+    return min(start, end), found
+
+
+@entry
+def find_within(index_address: int, search_address: int) -> int:
+    """List the next batch, and give its length."""
+    index, search = record_at(SpaceIndex, index_address), record_at(Search, search_address)
+    number = begin(index, search)
+    if number == NOWHERE or search.radius < 0:
+        return 0
+    search.is_vast = search.radius > VAST
+    index, asked, arena = local_copy(index), local_copy(search), arena_at(index, number)
+    limit = largest_square(as_f32(asked.radius * SHRINK) if asked.is_vast else asked.radius)
+    out, found, done = search_address + FOUND, 0, asked.resume  # Entries before `done` have been dealt with.
+    if arena.slicing != NOWHERE and done < arena.start:
+        slicing = slicing_at(index, arena.slicing)
+        reach = (asked.radius + slicing.drift) * (1 + ROUNDING) + TINY
+        low, high, crosses = _interval(asked.x, reach, index.x.period)
+        strips = _slices(slicing.y_edges, slicing.strip_count, asked.y, reach, index.y.period)
+        slabs = _slices(slicing.z_edges, slicing.slab_count, asked.z, reach, index.z.period)
+        slab, across = divmod(asked.strip, slicing.strip_count) if done else (slabs[0], strips[0])
+        while slab <= slabs[3]:
+            strip = strip_at(index, slicing.first_strip + slab * slicing.strip_count + across)
+            for side in range(1 + crosses if strip.start < strip.end else 0):
+                start = strip.start & -LANES if crosses and not side else block_of(index, strip, low) * LANES
+                end = strip.end if side else start + 2 * LANES
+                start = max(start, strip.start, done)
+                end = max(end, start & -LANES)
+                while end < strip.end and end - start <= BATCH and load_f32(index.fences + (end >> 2)) <= high:
+                    end += 2 * LANES
+                if end - start > BATCH and not side:
+                    end = (block_of(index, strip, high + abs(high) * ROUNDING + TINY) + 1) * LANES
+                end = min(end, strip.end)
+                reached, found = _scan(index, asked, out, start, end, limit, found)
+                done = max(done, reached)
+                if reached < end:
+                    search.resume, search.strip, search.is_done = done, slab * slicing.strip_count + across, False
+                    return found
+            across = _skipping(across + 1, strips)
+            if across > strips[3]:
+                slab, across = _skipping(slab + 1, slabs), strips[0]
+    search.resume, found = _scan(index, asked, out, max(arena.start, done), arena.end, limit, found)
+    search.is_done = search.resume == arena.end
+    return found
