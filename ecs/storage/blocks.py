@@ -9,9 +9,10 @@ from ecs.elements.fields import i64
 from ecs.elements.schema import Array
 from ecs.elements.state import Struct
 from ecs.jit.kernel import helper, inlined
-from ecs.jit.primitives import free, reallocate
+from ecs.jit.primitives import copy_bytes, free, reallocate
 
 SMALLEST_BLOCK = 256
+KEPT_BLOCK = 65_536
 
 
 class Block(Struct):
@@ -49,6 +50,28 @@ def extend(block: Block, size: int) -> int:
     """The address of `size` new bytes at its end."""
     start = block.size
     return resize(block, start + size) + start
+
+
+@inlined
+def reserve(block: Block, size: int) -> int:
+    """Make room for `size` more bytes, and give the address of its end."""
+    if block.size + size > block.capacity:
+        enlarge(block, block.size + size)
+    return block.address + block.size
+
+
+@inlined
+def trim(block: Block, used: int) -> None:
+    """Give memory back after a burst, if its last use needed far less. It keeps its first `used` bytes."""
+    if block.capacity > max(KEPT_BLOCK, 8 * used):
+        capacity = max(SMALLEST_BLOCK, used)
+        if address := reallocate(block.address, capacity):
+            block.address, block.size, block.capacity = address, min(block.size, capacity), capacity
+
+
+def append(block: Block, values: np.ndarray) -> None:
+    values = np.ascontiguousarray(values)
+    copy_bytes(extend(block, values.nbytes), address_of(values), values.nbytes)
 
 
 def contents(block: Block, dtype: np.dtype) -> np.ndarray:
