@@ -1,5 +1,6 @@
 """Playing a batch of commands back: the Python that serves the kernels and finishes what they report."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import starmap
 
@@ -23,17 +24,31 @@ from ecs.elements.addresses import (
     word_number,
     words_view,
 )
-from ecs.elements.kinds import is_shared
+from ecs.elements.kinds import Element, is_shared
+from ecs.elements.relation import Relation
 from ecs.errors import DeadEntityError, MissingElementError
 from ecs.storage.rows import gather_values
 from ecs.storage.sorting import sort_rows
 from ecs.storage.storage import Storage, trim
-from ecs.storage.tables import INDEX, make_room
+from ecs.storage.tables import INDEX, grow, make_room
 
 FIRST_LINKS = 64
+SCRATCH = ("born", "waiting", "events")
 RESTRUCTURED_WORD, WAITING_WORD, EVENTS_WORD, DROPPED_WORD, REFUSED_WORD = (
     word_number(Playback, name) for name in ("restructured", "waiting_count", "event_count", "dropped", "refused")
 )
+
+
+@dataclass(slots=True)
+class Batch:
+    """Commands to be played back together."""
+
+    buffers: BufferList
+    size: int  # In bytes.
+    objects: list[np.ndarray]
+    is_direct: bool = False  # A direct call has checked its handles, so it drops only a `destroy` of the dead, uncounted.
+    dropped: int = 0  # Those that were left out beforehand.
+    why_dropped: Exception | None = None  # Of the first of those.
 
 
 @dataclass
@@ -43,6 +58,7 @@ class Outcome:
     added: dict[int, np.ndarray] = field(default_factory=dict)  # Observed elements, and who gained them.
     dropped: int = 0
     error: Exception | None = None  # To raise once all is complete.
+    was_refused: bool = False  # Whether an add was too much for a chunk.
     signalled: np.ndarray | None = None
     signals: np.ndarray | None = None
     stop: bool = False
@@ -57,44 +73,52 @@ class Flusher:
         self._links: dict[int, int] = {}
         self._refusal: Exception | None = None
 
-    def losses(self, buffers: BufferList, size: int) -> dict[int, np.ndarray]:
+    def losses(self, batch: Batch) -> dict[int, np.ndarray]:
         """For each element whose removal matters, the entities that these commands will take it from."""
         storage, state, found = self._storage, self.state, {}
         for element in storage.elements.losses_matter[:]:
-            self._make_room(size // COMMAND_BYTES)
-            while playback.find_losses(storage.tables, state, buffers, element):
-                self._meet_element()
+            self._make_room(batch.size // COMMAND_BYTES)
+            while playback.find_losses(storage.tables, state, batch.buffers, element):
+                self.meet_element()
             if state.event_count:
                 found[element] = np.unique(self._events()["entity"].view(np.int64))
         return found
 
-    def play(
-        self, buffers: BufferList, size: int, losses: dict[int, np.ndarray], objects: list[np.ndarray], direct: bool
-    ) -> Outcome:
-        """Apply `size` bytes of commands. `losses` and `objects` are what `losses` and the recording gave.
-
-        A `direct` call has checked its handles, so what it drops is a `destroy` of the dead, which is not counted.
-        """
-        storage, state, words = self._storage, self.state, self._words
+    def begin(self, size: int) -> None:
         self._make_room(size // COMMAND_BYTES)
         self._progress.fill(0)
+
+    def play(
+        self, batch: Batch, losses: dict[int, np.ndarray], rewrite_rest: Callable[[Batch], Batch] | None = None
+    ) -> Outcome:
+        """Apply commands, given what `losses` found in them.
+
+        A compiled command can bring a world its first relation. `rewrite_rest` is then called, once, before that one.
+        """
+        storage, state, words = self._storage, self.state, self._words
+        self.begin(batch.size)
         storage.advance_version()
-        while need := playback.plan_commands(storage.tables, storage.moves, state, buffers):
+        while need := playback.plan_commands(storage.tables, storage.moves, state, batch.buffers):
             self._provide(need)
+            if rewrite_rest and need == playback.NEEDS_ELEMENT and issubclass(self.class_in(state.wanted_key), Relation):
+                batch, rewrite_rest = rewrite_rest(batch), None
+                for owner, name in (storage.moves, "moves"), (storage.moves, "spare"), *((state, n) for n in SCRATCH):
+                    grow(owner, name, 2 * batch.size // COMMAND_BYTES)
         if storage.apply_moves() or words[RESTRUCTURED_WORD]:
             storage.revision += 1
         if words[WAITING_WORD]:
             playback.write_waiting(storage.tables, state)
         # Held until the end, so that an object's `__del__` finds a whole world.
         released = list(starmap(self._release, losses.items()))
-        outcome = Outcome({}, 0 if direct else words[DROPPED_WORD], self._refusal if words[REFUSED_WORD] else None)
+        dropped = 0 if batch.is_direct else batch.dropped + words[DROPPED_WORD]
+        outcome = Outcome({}, dropped, self._refusal if words[REFUSED_WORD] else None, bool(words[REFUSED_WORD]))
         if storage.elements.buffers:
             outcome.error = storage.elements.lost_buffers() or outcome.error
         if outcome.dropped and self._strict:
-            outcome.error = outcome.error or self._explain(record_at(Command, state.first_dropped))
+            outcome.error = outcome.error or batch.why_dropped or self._explain(record_at(Command, state.first_dropped))
         if words[EVENTS_WORD]:
-            released.append(self._finish(self._events(), outcome, objects))
-        trim(state, "born", "waiting", "events")
+            released.append(self._finish(self._events(), outcome, batch.objects))
+        trim(state, *SCRATCH)
         return outcome
 
     def forget_archetypes(self) -> None:
@@ -104,7 +128,7 @@ class Flusher:
     def _make_room(self, commands: int) -> None:
         self._storage.reserve_moves(commands)
         most = 2 * commands if self._storage.elements.object_stores else commands  # Adding objects makes two events.
-        for name in ("born", "waiting", "events") if most > len(self.state._arrays["born"]) else ():
+        for name in SCRATCH if most > len(self.state._arrays["born"]) else ():
             make_room(self.state, name, most)
 
     def _events(self) -> np.ndarray:
@@ -113,7 +137,7 @@ class Flusher:
     def _provide(self, need: int) -> None:
         storage, element = self._storage, self.state.wanted_element
         if need == playback.NEEDS_ELEMENT:
-            self._meet_element()
+            self.meet_element()
         elif need == playback.NEEDS_SLOTS:
             storage.reserve_slots(1)
         elif need == playback.NEEDS_SPARSE_ROOM:
@@ -121,9 +145,13 @@ class Flusher:
         else:
             self._link(self.state.wanted_key, self._target(self.state.wanted_archetype, element, self.state.wanted_by))
 
-    def _meet_element(self) -> None:
+    def meet_element(self) -> None:
         key = self.state.wanted_key
         self._link(key, self._storage.elements.number_of_key(key))
+
+    def class_in(self, code: int) -> type[Element]:
+        """The element that a command names, once it has been met."""
+        return self._storage.elements.classes[self._links[code & ~OPERATION_MASK]]
 
     def _target(self, source: int, element: int, command: int) -> int:
         archetypes, cls = self._storage.archetypes, self._storage.elements.classes[element]
@@ -156,7 +184,7 @@ class Flusher:
         what = f"commands.{stream.NAMES[operation]} on {command.entity} was dropped"
         if self.state.dropped_as_dead:
             return DeadEntityError(f"{what}: it was not alive")
-        name = self._storage.elements.classes[self._links[command.code & ~OPERATION_MASK]].__name__
+        name = self.class_in(command.code).__name__
         return MissingElementError(f"{what}: it had no {name}")
 
     def _release(self, element: int, words: np.ndarray) -> object:

@@ -5,9 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from ecs.commands.flush import Flusher, Outcome
+from ecs.commands.flush import Batch, Flusher, Outcome
 from ecs.commands.stream import BufferList, Recording
 from ecs.jit.interrupts import HeldInterrupt
+from ecs.relations.index import Relations
 from ecs.schedule.binding import Context
 from ecs.schedule.signals import Signals, due_time
 from ecs.schedule.stage import StageRunner
@@ -20,6 +21,7 @@ class Committer:
     def __init__(self, context: Context, signals: Signals, strict: bool) -> None:
         self._context, self._storage, self._signals = context, context.storage, signals
         self.flusher = Flusher(context.storage, strict)
+        self.relations = Relations(context.storage)
         self.observers: list[StageRunner] = []
         self.recordings: list[Recording] = []  # Those not in use.
         self.dropped = self.flushes = 0
@@ -30,26 +32,41 @@ class Committer:
 
     def commit(self, buffers: BufferList, size: int, objects: list[np.ndarray], direct: bool = False) -> None:
         """Play commands back between the observers of what they remove and of what they add."""
+        batch = Batch(buffers, size, objects, direct)
         if self.observers:
-            self.react(partial(self._play, buffers, size, objects, direct))
+            self.react(partial(self._play, batch))
         else:
-            self._conclude(self._play(buffers, size, objects, direct, None).error)
+            self._conclude(self._play(batch, None).error)
 
-    def _play(
-        self, buffers: BufferList, size: int, objects: list[np.ndarray], direct: bool, reactions: Recording | None
-    ) -> Outcome:
-        losses = self.flusher.losses(buffers, size)
-        if reactions is not None:
-            self._observe("removed", losses, reactions)
+    def _play(self, given: Batch, reactions: Recording | None) -> Outcome:
         with HeldInterrupt():
-            outcome = self.flusher.play(buffers, size, losses, objects, direct)
-            self.flushes += 1
-            self.stop |= outcome.stop
-            self.dropped += outcome.dropped
-            if outcome.signalled is not None and outcome.signals is not None:
-                due = due_time(self._context.resources.time.elapsed, outcome.signals["delay"])
-                self._signals.post(outcome.signalled, outcome.signals["name"], due)
+            batch = self.relations.rewrite(given, self.flusher)
+            losses = self.flusher.losses(batch)
+            if batch is given and self.relations.are_used():  # These commands bring the world's first relation.
+                batch = self.relations.rewrite(given, self.flusher)
+                losses = self.flusher.losses(batch)
+            if reactions is None or not losses:
+                return self._apply(given, batch, losses)
+            self.relations.undo()  # Observers see the world as it was, and may raise.
+        self._observe("removed", losses, reactions)
+        with HeldInterrupt():
+            return self._apply(given, self.relations.rewrite(given, self.flusher), losses)
+
+    def _apply(self, given: Batch, batch: Batch, losses: dict[int, np.ndarray]) -> Outcome:
+        outcome = self.flusher.play(batch, losses, self._rewrite_rest if batch is given else None)
+        if outcome.was_refused:  # The links foresaw an add that did not happen.
+            self.relations.rebuild()
+        self.relations.trim()
+        self.flushes += 1
+        self.stop |= outcome.stop
+        self.dropped += outcome.dropped
+        if outcome.signalled is not None and outcome.signals is not None:
+            due = due_time(self._context.resources.time.elapsed, outcome.signals["delay"])
+            self._signals.post(outcome.signalled, outcome.signals["name"], due)
         return outcome
+
+    def _rewrite_rest(self, batch: Batch) -> Batch:
+        return self.relations.rewrite(batch, self.flusher, is_under_way=True)
 
     def react(self, change: Callable[[Recording], Outcome]) -> None:
         """Make a change, run the observers of what it added, and commit what observers record until none does."""
@@ -62,7 +79,7 @@ class Committer:
                 self._observe("added", outcome.added, reactions)
                 if not (size := reactions.size()):
                     break
-                change = partial(self._play, reactions.sealed(), size, reactions.objects, False)
+                change = partial(self._play, Batch(reactions.sealed(), size, reactions.objects))
                 self.give_back(recordings[:-1])
                 recordings = [reactions, self.take_recording()]
             else:

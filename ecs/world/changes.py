@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ecs.commands import stream
-from ecs.commands.flush import Outcome
+from ecs.commands.flush import Batch, Outcome
 from ecs.commands.recording import (
     ElementOrClass,
     Values,
@@ -31,7 +31,9 @@ from ecs.elements.kinds import (
     is_shared,
     stored_bytes,
 )
+from ecs.elements.relation import Relation
 from ecs.jit.interrupts import HeldInterrupt
+from ecs.relations.index import targets_of
 from ecs.schedule.scheduler import Scheduler
 from ecs.storage.tables import MAX_ENTITIES
 
@@ -55,7 +57,7 @@ class Changes:
             self._follow_edits_to_observers()
             self._committer.commit(buffers, commands.nbytes, objects or [], direct=True)
         else:
-            self._committer.flusher.play(buffers, commands.nbytes, {}, objects or [], direct=True)
+            self._committer.flusher.play(Batch(buffers, commands.nbytes, objects or [], is_direct=True), {})
         self._idle.append(buffers)
 
     def _write(
@@ -87,6 +89,10 @@ class Changes:
         storage.require_memory(count, storage.archetypes.composition(in_chunks).layout)
         if not count:
             return np.empty(0, np.int64)
+        relations = self._committer.relations
+        targets = {cls: targets_of(values[n], count) for n, cls in classes.items() if issubclass(cls, Relation)}
+        for cls, words in targets.items():
+            relations.require_targets(cls, words)
         # What chunks cannot be filled with goes through playback, once the entities exist.
         later = [
             n for n, cls in classes.items() if cls._sparse_ or cls._objects_ or (is_shared(cls) and values[n].ndim)
@@ -113,6 +119,8 @@ class Changes:
                     storage.write_buffers(made[0], value)
                 for number in later:
                     self._write(made[0], stream.ADD, classes[number], values[number], observed=False)
+                for cls, words in targets.items():
+                    relations.link_new(cls, made[0], words)
             return Outcome(added=dict.fromkeys(classes, made[0]))
 
         self._follow_edits_to_observers()
@@ -141,6 +149,10 @@ class Changes:
             storage.require_unlocked(f"move an entity to another {cls.__name__}")
         values = values_for(storage, value, len(words))
         storage.require(words, storage.elements.number(cls))
+        if issubclass(cls, Relation) and (storage.locks or storage.readers):
+            if (targets_of(storage.read(words, cls), len(words)) != targets_of(value._data, len(words))).any():
+                storage.require_unlocked(f"change the target of a {cls.__name__}")
+                storage.require(words, storage.elements.number(cls))  # Another thread may have had a turn.
         self._write(words, stream.SET, cls, values)
 
     def remove(self, entity: object, cls: type[Element]) -> None:
