@@ -17,6 +17,7 @@ from ecs.elements.buffer import Buffer
 from ecs.elements.column import Column, handles
 from ecs.elements.entity import Entity
 from ecs.elements.kinds import ChunkFragment, Element, element_class, stored_bytes
+from ecs.elements.relation import Relation
 from ecs.elements.transform import Transform
 from ecs.errors import ConfigError
 from ecs.storage.storage import PHYSICAL_BYTES
@@ -134,6 +135,8 @@ class Spawner:
             (rows, self._values(config, rows, extras, points))
             for config, rows in self._deal(count, for_configs).items()
         ]
+        for rows, values in batches:
+            self._require_targets(world, values if len(rows) else {})
         words = np.empty(count, np.int64)
         for rows, values in batches:
             words[rows] = np.asarray(world.spawn(len(rows), *values.values())).view(np.int64)
@@ -150,6 +153,12 @@ class Spawner:
         if needed > PHYSICAL_BYTES:
             have = f"this machine has {PHYSICAL_BYTES / 1e9:,.1f} GB"
             raise ConfigError(f"{inside(self._where, 'count')}: {count:,} need {needed / 1e9:,.1f} GB, and {have}")
+
+    def _require_targets(self, world: World, values: Elements) -> None:
+        for cls, value in values.items():
+            if issubclass(cls, Relation) and not (isinstance(value, cls) and np.all(world.is_valid(value.target))):
+                name = cls.__name__
+                raise ConfigError(f"{self._where}: {name} needs a living target; give one to spawn, as {name}(other)")
 
     def _deal(self, count: int, random: np.random.Generator) -> dict[EntityConfig, np.ndarray]:
         """Which of the positions each config gets, in rising order."""

@@ -46,7 +46,9 @@ class Batch:
     buffers: BufferList
     size: int  # In bytes.
     objects: list[np.ndarray]
-    is_direct: bool = False  # A direct call has checked its handles, so it drops only a `destroy` of the dead, uncounted.
+    is_direct: bool = (
+        False  # A direct call has checked its handles, so it drops only a `destroy` of the dead, uncounted.
+    )
     dropped: int = 0  # Those that were left out beforehand.
     why_dropped: Exception | None = None  # Of the first of those.
 
@@ -100,7 +102,11 @@ class Flusher:
         storage.advance_version()
         while need := playback.plan_commands(storage.tables, storage.moves, state, batch.buffers):
             self._provide(need)
-            if rewrite_rest and need == playback.NEEDS_ELEMENT and issubclass(self.class_in(state.wanted_key), Relation):
+            if (
+                rewrite_rest
+                and need == playback.NEEDS_ELEMENT
+                and issubclass(self.class_in(state.wanted_key), Relation)
+            ):
                 batch, rewrite_rest = rewrite_rest(batch), None
                 for owner, name in (storage.moves, "moves"), (storage.moves, "spare"), *((state, n) for n in SCRATCH):
                     grow(owner, name, 2 * batch.size // COMMAND_BYTES)

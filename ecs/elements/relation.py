@@ -1,7 +1,11 @@
 """`Relation`: a fragment that points at another entity, and never dangles."""
 
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
+import numpy as np
+
+from ecs.elements.column import Column
 from ecs.elements.entity import Entity
 from ecs.elements.fields import ENTITY_FIELD, FieldType
 from ecs.elements.kinds import Fragment
@@ -69,8 +73,28 @@ class ChildOf(Relation, on_target_destroyed="destroy"):
     _is_acyclic_ = True
 
 
-def guarded(record: Any) -> Any:
-    """A live record that is handed out for writing. If it is a relation, its target then cannot be written."""
-    if isinstance(record, Relation):
-        record._is_stored = True
-    return record
+def guarded(live: Any) -> Any:
+    """A record or a column that is handed out for writing. If it is of a relation, its targets cannot be written."""
+    if isinstance(live, Relation):
+        live._is_stored = True
+    elif isinstance(live, Column) and issubclass(getattr(live._of, "cls", object), Relation):
+        return live if isinstance(live, _StoredRelations) else live.view(_guarded_class(type(live)))
+    return live
+
+
+class _StoredRelations(Column[Any]):
+    def __getitem__(self, key: Any) -> Any:
+        found = super().__getitem__(key)
+        if isinstance(key, str) and key == "target":
+            found.flags.writeable = False
+        return guarded(found) if np.may_share_memory(getattr(found, "_data", found), self) else found
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if not isinstance(key, str) or key == "target":
+            raise ValueError(self._of.cls._why_fixed("target"))  # type: ignore[attr-defined]
+        super().__setitem__(key, value)
+
+
+@lru_cache(maxsize=256)
+def _guarded_class(plain: type) -> type:
+    return type(plain.__name__, (_StoredRelations, plain), {})

@@ -9,9 +9,11 @@ import numpy as np
 from ecs.commands import stream
 from ecs.commands.flush import Batch, Flusher
 from ecs.commands.playback import DONE
+from ecs.commands.recording import words_of
 from ecs.commands.stream import COMMAND_BYTES, OPERATION_MASK, BufferList, code_of
 from ecs.elements.addresses import address_of
 from ecs.elements.column import handles
+from ecs.elements.entity import Entity, as_handles
 from ecs.elements.relation import Relation
 from ecs.errors import DeadEntityError
 from ecs.jit.primitives import free
@@ -147,10 +149,12 @@ class Relations:
         self.are_used()
         return self._links[element]
 
-    def sources(self, word: np.ndarray, cls: type[Relation]) -> np.ndarray:
+    def sources(self, entity: Entity, cls: type[Relation]) -> np.ndarray:
         """The handles of those that point at one living entity, by index."""
-        links, target = self.links_of(cls), int(word[0] & INDEX)
-        self._storage.require(word)
+        if as_handles(entity).ndim:
+            raise TypeError("this takes one entity; for a batch, compare query(R).read(R).target with it")
+        links, target = self.links_of(cls), int(as_handles(entity)["index"])
+        self._storage.require(words_of(entity))
         found = np.empty((int(links.nodes["source_count"][target]), 2), np.uint32)
         if len(found):
             indices = np.empty(len(found), np.int32)
@@ -223,7 +227,7 @@ class Relations:
         name, call = flusher.class_in(command.code).__name__, stream.NAMES[command.code & OPERATION_MASK]
         what = "" if given.is_direct else f"commands.{call} on {command.entity} was dropped: "
         if not self._state.dropped_as_cycle:
-            word = np.asarray(target).view(np.int64)
+            word = words_of(target)[0]
             return DeadEntityError(f"{what}a {name} needs a living target, and {_why_dead(word)}")
         return ValueError(
             f"{what}{name}({target}) would make {command.entity} its own ancestor; "

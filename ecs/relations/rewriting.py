@@ -113,7 +113,8 @@ def _cascade(tables: Tables, state: Rewriting) -> None:
             node = nodes_of(graph)[dead]
             if node.next_unsorted:
                 sort_sources(graph, dead)
-            while source := np.int64(node.first_source):
+            while node.first_source:
+                source = np.int64(node.first_source)
                 effect = record_at(Command, extend(state.output, COMMAND_BYTES))
                 effect.entity = Entity(source, tables.slots[source].serial)
                 effect.code = DESTROY if graph.cascades else graph.remove_code
@@ -132,7 +133,9 @@ def _relate(tables: Tables, state: Rewriting, address: int, code: int, source: E
         return True  # Playback drops the first, and the second changes nothing.
     is_a_cycle = False
     if is_alive(tables, target):
-        is_a_cycle = graph.is_acyclic != 0 and would_close_a_cycle(graph, np.int64(source.index), np.int64(target.index))
+        is_a_cycle = graph.is_acyclic != 0 and would_close_a_cycle(
+            graph, np.int64(source.index), np.int64(target.index)
+        )
         if not is_a_cycle:
             _point(state, address, np.int64(source.index), np.int64(target.index))
             return True

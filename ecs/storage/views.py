@@ -9,6 +9,7 @@ from ecs.elements.buffer import Buffer
 from ecs.elements.column import Column, handles, view
 from ecs.elements.entity import Entity
 from ecs.elements.kinds import Element, Fragment, is_shared
+from ecs.elements.relation import guarded
 from ecs.elements.resource import read_only
 from ecs.storage.pool import Pin
 from ecs.storage.storage import Storage
@@ -50,10 +51,8 @@ class ChunkView:
             self._pin.view(self._address + offset, 1, WORD, writable=True)[0] = self._storage.advance_version()
 
     def column(self, cls: type[Element], writable: bool) -> Any:
-        schema = cls._schema_
-        return view(
-            schema, self._pin.view(self._address + self._offsets(cls).values, self.rows, schema.dtype, writable)
-        )
+        stored = self._pin.view(self._address + self._offsets(cls).values, self.rows, cls._schema_.dtype, writable)
+        return guarded(view(cls._schema_, stored)) if writable else view(cls._schema_, stored)
 
     def buffers(self, cls: type[Buffer]) -> Buffer:
         """A copy, found by handle, since a chunk that is stale may hold the address of a block that has gone."""
@@ -102,4 +101,4 @@ class ChunkView:
             return self.column(cls, writable).__getitem__
         store, places = self._apart(cls)
         store = store if writable else read_only(store)
-        return lambda row: cls._schema_.item(store[places[row], ...])
+        return lambda row: guarded(cls._schema_.item(store[places[row], ...]))

@@ -150,7 +150,8 @@ class Changes:
         values = values_for(storage, value, len(words))
         storage.require(words, storage.elements.number(cls))
         if issubclass(cls, Relation) and (storage.locks or storage.readers):
-            if (targets_of(storage.read(words, cls), len(words)) != targets_of(value._data, len(words))).any():
+            old = targets_of(storage.read(words, cls), len(words))
+            if (old != targets_of(value._data, len(words))).any():
                 storage.require_unlocked(f"change the target of a {cls.__name__}")
                 storage.require(words, storage.elements.number(cls))  # Another thread may have had a turn.
         self._write(words, stream.SET, cls, values)

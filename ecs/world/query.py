@@ -16,13 +16,14 @@ from ecs.elements.column import Column, handles, view
 from ecs.elements.entity import Entity
 from ecs.elements.fields import ENTITY_FIELD
 from ecs.elements.kinds import ConstSharedFragment, Element, Fragment, element_class
+from ecs.elements.relation import Relation
 from ecs.elements.resource import read_only
 from ecs.errors import MissingElementError, counted
 from ecs.kernels.parameters import Marker
 from ecs.storage.matching import Matcher
 from ecs.storage.scans import mask_chunk
-from ecs.storage.storage import Storage
 from ecs.storage.views import ChunkView
+from ecs.world.changes import Changes
 from ecs.world.locking import one_thread_at_a_time
 from ecs.world.tables import flatten, listed, table_library
 
@@ -102,9 +103,10 @@ class Query:
     """The entities that match, at whatever moment it is asked. Make one with `world.query`."""
 
     def __init__(
-        self, storage: Storage, all_of: tuple[Any, ...], any_of: tuple[Any, ...], none_of: tuple[Any, ...]
+        self, changes: Changes, all_of: tuple[Any, ...], any_of: tuple[Any, ...], none_of: tuple[Any, ...]
     ) -> None:
-        self._storage, self._matcher = storage, Matcher(storage, all_of, any_of, none_of)
+        self._changes, self._storage = changes, changes._storage
+        self._matcher = Matcher(self._storage, all_of, any_of, none_of)
         self._terms = {"all_of": all_of, "any_of": any_of, "none_of": none_of}
 
     def count(self) -> int:
@@ -142,6 +144,8 @@ class Query:
         records, count = cls._schema_.cast(values), self.count()
         if records.shape not in ((), (count,)):
             raise ValueError(f"the query matches {count:,} entities, but the values have shape {records.shape}")
+        if issubclass(cls, Relation):
+            return self._changes.set(self.entities(), cls._schema_.item(records))
         self._matcher.write(cls, np.broadcast_to(records, count).copy())  # A copy, since it may be a view of storage.
 
     def _write_buffers(self, cls: type[Buffer], value: object) -> None:

@@ -16,6 +16,7 @@ from ecs.elements.column import Column, handles
 from ecs.elements.entity import Entity, as_handles
 from ecs.elements.kinds import Element, element_class, is_shared
 from ecs.elements.record import Record
+from ecs.elements.relation import Relation
 from ecs.elements.resource import Resource
 from ecs.errors import counted
 from ecs.jit.interrupts import HeldInterrupt
@@ -203,6 +204,10 @@ class World(WorldAccess):
         """Hide an enableable element from processors, queries, `has` and `Lookup`. Its value is kept."""
         self._changes.switch(entity, cls, stream.DISABLE)
 
+    def related(self, entity: Entity, cls: type[Relation]) -> Column[Entity]:
+        """The entities whose relation `cls` points at this one, in order of handle index."""
+        return handles(self._scheduler.committer.relations.sources(entity, cls))
+
     def signal(self, entity: Entities, name: str, delay: float = 0.0) -> None:
         """Wake the processors that listen for `name` on this entity, after `delay` seconds of world time."""
         words, identifier = np.unique(words_of(entity)), signal_value(name, delay)["name"]
@@ -226,7 +231,7 @@ class World(WorldAccess):
             return self._queries[key]
         key = required_classes(all_of), *(tuple(map(element_class, as_tuple(each))) for each in (any_of, none_of))
         if key not in self._queries:
-            self._queries[key] = Query(self._storage, *key)
+            self._queries[key] = Query(self._changes, *key)
         return self._queries[key]
 
     def sort(self, cls: type[Element]) -> None:
