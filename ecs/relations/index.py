@@ -14,6 +14,7 @@ from ecs.commands.stream import COMMAND_BYTES, OPERATION_MASK, BufferList, code_
 from ecs.elements.addresses import address_of
 from ecs.elements.column import handles
 from ecs.elements.entity import Entity, as_handles
+from ecs.elements.kinds import Element
 from ecs.elements.relation import Relation
 from ecs.errors import DeadEntityError
 from ecs.jit.primitives import free
@@ -161,6 +162,13 @@ class Relations:
             list_sources(links.address, target, address_of(indices))
             found[:, 0], found[:, 1] = indices, self._storage.tables._stored("slots")["serial"][indices]
         return found.view(np.int64).reshape(-1)
+
+    def source_counts(self, word: np.ndarray) -> dict[type[Element], int]:
+        """For each type of relation that points at a living entity, by name, how many do."""
+        self.are_used()
+        classes, index = self._storage.elements.classes, word[0] & INDEX
+        counts = [(classes[element], int(each.nodes["source_count"][index])) for element, each in self._links.items()]
+        return {cls: count for cls, count in sorted(counts, key=lambda pair: pair[0].__name__) if count}
 
     def require_targets(self, cls: type[Relation], targets: np.ndarray) -> None:
         self.links_of(cls)

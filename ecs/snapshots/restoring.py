@@ -6,6 +6,7 @@ from ecs.elements.addresses import address_of
 from ecs.elements.buffer import Buffer
 from ecs.elements.kinds import Element
 from ecs.elements.name import Name
+from ecs.errors import SnapshotError
 from ecs.jit.kernel import entry
 from ecs.jit.primitives import load_i64
 from ecs.schedule.scheduler import Scheduler
@@ -40,6 +41,10 @@ def restore(contents: Contents, scheduler: Scheduler) -> None:
     scheduler.signals.inboxes.update({name: [words.copy()] for name, words in contents.inboxes.items()})
     storage.archetypes.until_freeing = contents.archetypes_until_freeing
     with naming(contents.path):
+        try:
+            scheduler.committer.relations.rebuild()
+        except ValueError as error:
+            raise SnapshotError(f"it {error}") from None
         load_parts(contents.parts, context)
 
 

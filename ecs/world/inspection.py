@@ -7,17 +7,20 @@ import numpy as np
 from ecs import display
 from ecs.elements.column import handles
 from ecs.elements.kinds import Element
+from ecs.errors import counted
+from ecs.relations.index import Relations
 from ecs.storage.storage import Storage
 
 
 class Inspection(Mapping[type[Element], Element]):
     """Copies of an entity's elements, by class and in order of name."""
 
-    def __init__(self, storage: Storage, word: np.ndarray) -> None:
+    def __init__(self, storage: Storage, word: np.ndarray, relations: Relations) -> None:
         classes = storage.elements_of(word)
         self.entity = handles(word)[0]
         self._values = {cls: storage.value(word, cls) for cls in classes}
         self.disabled = {cls for cls in classes if storage.locate(word, storage.elements.number(cls), True)[1] <= 0}
+        self.source_counts = relations.source_counts(word)  # For each relation that points at it.
 
     def __getitem__(self, cls: type[Element]) -> Element:
         return self._values[cls]
@@ -32,6 +35,9 @@ class Inspection(Mapping[type[Element], Element]):
         return [
             (repr(value).removesuffix("()"), cls._schema_.kind + ", disabled" * (cls in self.disabled))
             for cls, value in self.items()
+        ] + [
+            (f"{cls.__name__} of {counted(count, 'entity', 'entities')}", "points here")
+            for cls, count in self.source_counts.items()
         ]
 
     def __repr__(self) -> str:
