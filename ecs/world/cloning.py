@@ -50,6 +50,7 @@ def _copy_state(original: Scheduler, twin: Scheduler) -> None:
     for resource in _copies([each for each in old.resources.by_key.values() if each is not old.resources.time]):
         new.resources.add(resource)
     new.seen.update(old.seen)
+    twin.committer.relations.copy_from(original.committer.relations)
     twin.committer.dropped = original.committer.dropped
     twin.signals.runs.extend(run.copy() for run in original.signals.runs)
     twin.signals.inboxes.update({name: [np.concatenate(each)] for name, each in original.signals.inboxes.items()})

@@ -161,6 +161,7 @@ def measure_memory(scheduler: Scheduler) -> Memory:
         )
         + sum(int(each.rows()["capacity"].sum()) for each in scheduler.committer.recordings),
         signals=scheduler.signals.nbytes,
+        relations=scheduler.committer.relations.nbytes,
         tables=_bytes_of([storage.tables, *(runner.stage for runner in runners), *selections.values()])
         - index
         + sum(binding.nbytes for binding in bindings)
