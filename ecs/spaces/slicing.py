@@ -42,7 +42,8 @@ def _natural_height(index: SpaceIndex, slicing: Slicing, count: int, scratch: in
             dx, dy = load_floats(xs + 4 * start) - load_f32(xs + at), load_floats(ys + 4 * start) - load_f32(ys + at)
             dz = load_floats(zs + 4 * start) - load_f32(zs + at)
             near = dx * dx + dy * dy + dz * dz
-            if nearer := (near > 0) & (near < from_bits(least)) & first_lanes(count - start):
+            nearer = (near > 0) & (near < from_bits(least)) & first_lanes(count - start)
+            if nearer:
                 least = least_bits(near, nearer)
         store_f32(scratch + 4 * probe, from_bits(least))
     order = sort_floats(scratch, PROBES, scratch + 4 * PROBES)
