@@ -63,8 +63,8 @@ class Total(ecs.Resource):
     value: ecs.i64 = 0
 
 
-PLAIN_KINDS = (Mass, Link, Flag, Scratch, Species, Team, Burn, Stunned, Shield, Awake)
-KINDS = (*PLAIN_KINDS, Pack, Walker, Note)
+PLAIN_KINDS = (Mass, Link, Flag, Scratch, Species, Team, Burn, Stunned, Shield, Awake, Pack, Walker)
+KINDS = (*PLAIN_KINDS, Note)
 
 
 def values(world, entities, cls=Mass):

@@ -8,7 +8,6 @@ import pytest
 
 import ecs
 from ecs import Entity
-from ecs.storage.buffers import heap_bytes
 from tests.ecs import script
 from tests.ecs.kinds import (
     KINDS,
@@ -338,7 +337,7 @@ class Harness:
         assert memory.chunks == len(chunks) * self.layout["chunk_bytes"]
         # Only commands and direct calls write them here, and those take exactly the room that they need.
         lengths = [len(has[Pack][0]) for has in model.entities.values() if Pack in has]
-        assert heap_bytes(self.world._storage.tables) == sum(9 * length for length in lengths if length > 2)
+        assert memory.buffers == sum(9 * length for length in lengths if length > 2)
         assert min(memory.parts.values()) >= 0
 
 
