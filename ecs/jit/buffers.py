@@ -5,20 +5,29 @@ from typing import Any
 from numba import types
 from numba.core import cgutils
 from numba.core.imputils import impl_ret_borrowed, lower_constant
-from numba.core.typing import signature
+from numba.core.typing import signature, templates
 from numba.core.typing.typeof import Purpose
-from numba.extending import lower_builtin, register_model, typeof_impl
+from numba.extending import (
+    lower_builtin,
+    lower_cast,
+    lower_getattr_generic,
+    lower_setattr_generic,
+    register_model,
+    typeof_impl,
+)
 
 from ecs.elements.buffer import Buffer, BufferClass
 from ecs.elements.fields import BufferSlot
 from ecs.elements.schema import Schema
+from ecs.jit import internals
 from ecs.jit.native import I64, Typed, as_i64, native, pointer_model, refusal, unwrapped
-from ecs.jit.values import memory
-from ecs.jit.values.constants import ClassType
+from ecs.jit.values import memory, methods
 from ecs.jit.values.markers import FieldMarker, MarkerType, name_of_type
+from ecs.jit.values.types import ClassType
 from ecs.jit.views import IterableViewType, View, ViewType, _ViewModel
 
 CONSTRUCT = "jostle.construct_buffer"
+WHAT_IT_HAS = "It has len, indexing, iteration and `in`, and with Write[...] append, insert, pop and clear."
 
 
 class ItemsView(View):
@@ -40,8 +49,8 @@ def _markers(schema: Schema) -> tuple[Any, Any]:
     return MarkerType(schema, False), MarkerType(schema.cls._item_, False)
 
 
-def _stored_type(schema: Schema, kind: type[ViewType] = IterableViewType) -> Any:
-    return kind(_views["stored"], (*_markers(schema), types.int64, types.int64))
+def _stored_type(schema: Schema) -> Any:
+    return BufferType(_views["stored"], (*_markers(schema), types.int64, types.int64))
 
 
 def _view(context: Any, builder: Any, numba_type: ViewType, *members: Any) -> Any:
@@ -50,21 +59,58 @@ def _view(context: Any, builder: Any, numba_type: ViewType, *members: Any) -> An
     return impl_ret_borrowed(context, builder, numba_type, made)
 
 
-class ConstantBufferType(IterableViewType):
-    """A slot in the machine code, with all its items inline."""
+class BufferType(IterableViewType):
+    """A view of a slot, which also has the methods and properties of its buffer's class."""
+
+    @property
+    def of(self) -> Schema:
+        return self.members[0].of
+
+    def __str__(self) -> str:
+        return f"Write[{self.of.name}]" if self.members[0].writable else self.of.name
 
 
-register_model(ConstantBufferType)(_ViewModel)
+register_model(BufferType)(_ViewModel)
+lower_setattr_generic(BufferType)(methods.write)
+
+
+@templates.infer_getattr
+class _OwnMembers(templates.AttributeTemplate):
+    key = BufferType
+
+    def generic_resolve(self, owner: BufferType, name: str) -> Any:
+        if (source := internals.type_being_stored()) is not None:
+            methods.check_store(owner, name, source)
+            return source
+        if (member := methods.find(owner, name)) is not None:
+            return methods.type_of(owner, name, member)
+        if name not in owner.cls._members_ and not hasattr(owner.cls, name):
+            raise refusal(f"in compiled code a buffer has no {name!r}. {WHAT_IT_HAS}")
+        return None
+
+
+@lower_getattr_generic(BufferType)
+def _read(context: Any, builder: Any, owner: BufferType, value: Any, name: str) -> Any:
+    if name in owner.cls._members_:
+        return builder.extract_value(value, owner.cls._members_.index(name))
+    return methods.read(context, builder, owner, value, name)
+
+
+@lower_cast(BufferType, ClassType)
+def _class_of(context: Any, builder: Any, source: Any, target: Any, value: Any) -> Any:
+    """The receiver of a class method."""
+    return context.get_dummy_value()
 
 
 @typeof_impl.register(Buffer)
 def _type_of_buffer(value: Buffer, context: Any) -> Any:
     is_one = context.purpose == Purpose.constant and value._lengths is None
-    return _stored_type(value._schema_, ConstantBufferType) if is_one else None
+    return _stored_type(value._schema_) if is_one else None
 
 
-@lower_constant(ConstantBufferType)
+@lower_constant(BufferType)
 def _constant(context: Any, builder: Any, numba_type: ViewType, value: Buffer) -> Any:
+    """A slot in the machine code, with all its items inline."""
     content = len(value).to_bytes(BufferSlot.HEADER_BYTES, "little") + value._items.tobytes().ljust(8, b"\0")
     slot = cgutils.global_constant(builder, "buffer", cgutils.make_bytearray(content))
     return _view(context, builder, numba_type, I64(len(value)), builder.ptrtoint(slot, I64))

@@ -114,6 +114,8 @@ class View(metaclass=ViewClass):
     `__getattr__`, whose name is then a constant for `read_field`.
     """
 
+    _numba_type_: ClassVar[Any] = None  # A subclass of `ViewType` to compile it as, if it needs its own.
+
     def __init__(self, *values: Any) -> None:
         vars(self).update(zip(type(self)._members_, values, strict=True))
 
@@ -206,7 +208,7 @@ class ViewClassType(types.Callable):
         if keywords or len(arguments) != len(self.cls._members_):
             raise refusal(f"{self.cls.__name__} is made from {', '.join(self.cls._members_)}, in order.")
         members = tuple(map(types.unliteral, arguments))
-        made = IterableViewType if issubclass(self.cls, IterableView) else ViewType
+        made = self.cls._numba_type_ or (IterableViewType if issubclass(self.cls, IterableView) else ViewType)
         return signature(made(self.cls, members), *members)
 
     def get_call_signatures(self) -> Any:

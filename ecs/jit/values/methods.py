@@ -28,7 +28,7 @@ def type_of(owner: Any, name: str, member: Any) -> Any:
     if isinstance(member, staticmethod):
         return types.Dispatcher(_compiled(member.__func__))
     if isinstance(member, classmethod):
-        return types.BoundFunction(_template(_compiled(member.__func__)), ClassType(owner.of))
+        return types.BoundFunction(_template(_compiled(member.__func__)), typeof(owner.of.cls))
     if isinstance(member, FunctionType) or is_jitted(member):
         helper = _compiled(member)
         return (

@@ -6,7 +6,7 @@ Items are read as values, and the slot is looked at afresh each time. So nothing
 from typing import Any
 
 from ecs.elements.buffer import Buffer
-from ecs.jit.buffers import ItemsView, as_position, compile_buffers_as, require_writable
+from ecs.jit.buffers import BufferType, ItemsView, as_position, compile_buffers_as, require_writable
 from ecs.jit.heap import move_bytes
 from ecs.jit.primitives import copy_bytes, load_i32, store_i32
 from ecs.jit.values.markers import FieldMarker, load, raise_about, refuse_to_compile, size_of, store
@@ -15,6 +15,7 @@ from ecs.storage.buffers.slots import CAPACITY, enlarge, items_of, length_of
 
 
 class BufferView(ItemsView, IterableView):
+    _numba_type_ = BufferType
     _inline: int
     _slot: int
 
