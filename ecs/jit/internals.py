@@ -1,13 +1,16 @@
 """Every use of Numba's private interface. tests/ecs/jit/test_internals.py fails if a new Numba changes one."""
 
+import io
 import pickle
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from types import FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
+import numba
 from llvmlite import ir
 from numba import types
 from numba.core import callconv, cgutils, compiler, compiler_machinery, errors, serialize, sigutils, typed_passes
@@ -24,7 +27,9 @@ from ecs.jit.reach import is_pinned_module
 I64 = ir.IntType(64)
 UNKNOWN_FAILURE = -1  # A failure that has no exception record, such as one in an `objmode` block.
 AS_CONSTANT = Purpose.constant
+NUMBA_FOLDER = str(Path(numba.__file__).parent)
 
+_findings: dict[str, tuple[Any, ...]] = {}  # Of each helper, by the name of its environment.
 _modes: list[Any] = [None]  # Of each function that is being compiled. Numba's lock allows one thread at a time.
 
 
@@ -76,7 +81,13 @@ class _RootCompiler(_Compiler):
         return super().compile_extra(function)
 
 
-Build = Callable[[FunctionType, Any], tuple[Any, bytes | None]]  # From a function and its `Mode`.
+class Built(NamedTuple):
+    result: Any
+    findings: tuple[Any, ...]
+    payload: bytes | None  # For the disk, unless the code holds addresses of this process.
+
+
+Build = Callable[[FunctionType, Any], Built]  # From a function and its `Mode`.
 
 
 class CachedDispatcher(CPUDispatcher):
@@ -92,7 +103,7 @@ class CachedDispatcher(CPUDispatcher):
     def compile(self, signature: Any) -> Any:
         arguments, return_type = sigutils.normalize_signature(signature)
 
-        def build(function: FunctionType, mode: Any) -> tuple[Any, bytes | None]:
+        def build(function: FunctionType, mode: Any) -> Built:
             self._compiler.py_func = function
             with _compiling(mode):
                 result = self._compiler._compile_core(arguments, return_type)
@@ -102,7 +113,11 @@ class CachedDispatcher(CPUDispatcher):
             # All that was hashed has been copied into this package. Anything else is a user's @overload.
             all_hashed = all(is_pinned_module(each.globals["__name__"]) for each in environments)
             portable = all_hashed and not result.library.has_dynamic_globals and not result.lifted
-            return result, serialize.dumps(result._reduce()) if portable else None
+            findings = tuple(found for each in environments for found in _findings.get(each.env_name, ()))
+            payload = (
+                serialize.dumps(result._reduce()) + (pickle.dumps(findings) if findings else b"") if portable else None
+            )
+            return Built(result, findings, payload)
 
         with global_compiler_lock, self._compiling_counter:
             if tuple(arguments) not in self.overloads:
@@ -110,11 +125,12 @@ class CachedDispatcher(CPUDispatcher):
                 self.add_overload(self.load_or_build(repr((arguments, return_type, machine)), build))
             return self.overloads[tuple(arguments)].entry_point
 
-    def rebuild(self, payload: bytes) -> Any:
+    def rebuild(self, payload: bytes) -> Built:
         self.targetctx.refresh()
-        result = compiler.CompileResult._rebuild(self.targetctx, *pickle.loads(payload))
+        stream = io.BytesIO(payload)
+        result = compiler.CompileResult._rebuild(self.targetctx, *pickle.load(stream))
         self.targetctx.insert_user_function(result.entry_point, result.fndesc, [result.library])
-        return result
+        return Built(result, pickle.load(stream) if stream.tell() < len(payload) else (), payload)
 
     def address(self, *arguments: Any) -> int:
         """Where the code for these argument types starts, for `emit_guarded_call`."""
@@ -178,6 +194,8 @@ class Helper(CPUDispatcher):
         if isinstance(result.signature.return_type, types.Generator):  # Inlined, its state can stay in registers.
             resume = result.target_context.get_generator_desc(result.signature.return_type).llvm_func_name
             result.library.get_function(resume).add_function_attribute("alwaysinline")
+        if findings := result.metadata.get(passes.FINDINGS):
+            _findings[result.fndesc.env_name] = findings
         super().add_overload(result)
 
     def get_call_template(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:

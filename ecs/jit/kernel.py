@@ -8,9 +8,11 @@ from typing import Any, TypeVar, cast, overload
 
 import numba
 from numba.core.registry import CPUDispatcher
+from numba.extending import is_jitted
 
 from ecs.jit import disk, internals, threads
 from ecs.jit.copies import Mode, copy_function
+from ecs.jit.findings import Notice
 from ecs.jit.reach import Reach
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -32,6 +34,9 @@ def on_compile(callback: Callable[[str], object]) -> Iterator[None]:
 
 
 class Kernel(internals.CachedDispatcher):
+    reach: Reach  # These two are of the last signature to be compiled or loaded.
+    notices: list[Notice]
+
     def __init__(self, function: FunctionType, options: dict[str, Any], mode: Mode) -> None:
         self._mode = mode.overridden_by(options)
         self._options = options
@@ -45,19 +50,23 @@ class Kernel(internals.CachedDispatcher):
         reach = Reach(source, self._options, repr(self._mode), signature)
         if self._mode.threads or reach.asks_about_threads:  # The code links against the pool's symbols.
             threads.launch()
-        if reach.key in _loaded:
-            return _loaded[reach.key][0]
+        if reach.key not in _loaded:
+            _loaded[reach.key] = self._fetch(reach, build)._replace(payload=None), reach, self
+        built = _loaded[reach.key][0]
+        self.reach = reach
+        self.notices = [notice for each in dict.fromkeys(built.findings) for notice in each.among(reach.functions)]
+        return built.result
+
+    def _fetch(self, reach: Reach, build: internals.Build) -> internals.Built:
         if reach.cacheable and (payload := disk.load(reach.key)) is not None:
-            result = self.rebuild(payload)
-        else:
-            for listener in _listeners:
-                listener(self.py_func.__name__)
-            mode = replace(self._mode, methods=reach.methods)
-            result, payload = build(copy_function(self.py_func, reach.key, mode), mode)
-            if reach.cacheable and payload is not None:
-                disk.store(reach.key, payload)
-        _loaded[reach.key] = result, reach, self
-        return result
+            return self.rebuild(payload)
+        for listener in _listeners:
+            listener(self.py_func.__name__)
+        mode = replace(self._mode, methods=reach.methods)
+        built = build(copy_function(self.py_func, reach.key, mode), mode)
+        if reach.cacheable and built.payload is not None:
+            disk.store(reach.key, built.payload)
+        return built
 
 
 @overload
@@ -97,6 +106,13 @@ def helper(function: F, **options: Any) -> F:
 def inlined(function: F) -> F:
     """A helper on a hot path."""
     return helper(function, forceinline=True)
+
+
+def with_options(function: Any, **options: Any) -> Any:
+    """A user's plain or `@njit` function as a helper, with these options over its own."""
+    own = {**function.targetoptions, "locals": function.locals} if is_jitted(function) else {}
+    own.pop("nopython", None)
+    return numba.njit(**own | options)(in_python(function))
 
 
 def in_python(function: F) -> F:

@@ -10,6 +10,7 @@ from typing import Any
 from numba import types
 from numba.core import analysis, compiler_machinery, errors, ir, ir_utils, typed_passes
 
+FINDINGS = "jostle_findings"  # Where a review leaves them, in the metadata of the compiled function.
 STORES = (ir.SetAttr, ir.SetItem, ir.StaticSetItem)
 
 

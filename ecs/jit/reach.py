@@ -9,10 +9,11 @@ import enum
 import hashlib
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cache, lru_cache
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache, lru_cache, partial
+from itertools import chain
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 import llvmlite
@@ -33,6 +34,8 @@ THREAD_FUNCTIONS = (
 )
 LARGEST_FROZEN_ARRAY = 10**6  # Numba refers to a larger array, or one with gaps, by its address.
 SIGNATURE = re.compile(r"\w+#[0-9a-f]{16}")  # Of a record, as it appears in the name of any type that holds one.
+ABSENT = object()
+GENERATED = "<jostle>"  # The file name of code that the engine writes.
 LOAD_GLOBAL = dis.opmap["LOAD_GLOBAL"]
 
 
@@ -132,6 +135,9 @@ class Reach:
         self.strings: set[str] = set()
         self.functions: list[FunctionType] = []  # The user's.
         self._schemas: dict[str, Schema] = {}
+        self._names: list[tuple[Mapping[str, Any], str, object]] = []  # Others, of modules and classes, or absent.
+        self._attributes: list[tuple[object, str, object]] = []
+        self._contents: list[Callable[[], bool]] = []  # Whether what can change in place has not.
         self._digest = hashlib.sha256(toolchain())
         self._numbers: dict[int, int] = {}
         self._callers: list[FunctionType] = []
@@ -143,6 +149,23 @@ class Reach:
 
     def is_redefined(self) -> bool:
         return any(namespace.get(name) is not value for namespace, name, value in self.definitions)
+
+    def is_current(self) -> bool:
+        """Whether hashing again would surely give the same key. This is many times quicker than doing so."""
+        for namespace, name, value in chain(self.definitions, self._names):
+            if namespace.get(name, ABSENT) is not value:
+                return False
+        for owner, name, value in self._attributes:
+            if getattr(owner, name, ABSENT) is not value:
+                return False
+        try:
+            return all(is_same() for is_same in self._contents)
+        except ValueError:  # A variable of a closure has been deleted.
+            return False
+
+    def _watch(self, read: Callable[[], object]) -> None:
+        before = read()
+        self._contents.append(lambda: read() == before)
 
     def _note(self, *facts: object) -> None:
         self._digest.update((text := repr(facts)).encode(errors="backslashreplace"))
@@ -173,6 +196,7 @@ class Reach:
     def _add_member(self, cls: type, name: str, member: Any) -> None:
         self._note(cls.__qualname__, name, type(member).__name__)
         self.definitions.append((next(vars(base) for base in cls.__mro__ if name in vars(base)), name, member))
+        self._contents.append(lambda: member_of(cls, name) is member)
         parts = [member.fget, member.fset] if isinstance(member, property) else [getattr(member, "__func__", member)]
         for part in parts:
             self._add(as_dispatcher(part) if isinstance(part, FunctionType) else part)
@@ -182,6 +206,7 @@ class Reach:
             self.strings.add(str(value))
         if hasattr(type(value), "_fingerprint_"):
             self._add(type(value)._fingerprint_(value))
+            self._watch(lambda: Reach(type(value)._fingerprint_(value)).key)
         elif isinstance(value, enum.Enum):
             self._add((type(value), value.name))
         elif isinstance(value, np.ndarray) and not is_frozen(value):
@@ -189,6 +214,8 @@ class Reach:
         elif isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
             self._note(value.dtype.descr, value.shape, isinstance(value, np.ndarray) and value.strides)
             self._digest.update(value.tobytes())
+            if isinstance(value, np.ndarray):
+                self._watch(lambda: (value.dtype, value.shape, value.strides, value.tobytes()))
         elif value is None or value is ... or isinstance(value, int | float | complex | str | bytes | slice | np.dtype):
             self._note(value)
         elif isinstance(value, tuple):
@@ -197,8 +224,11 @@ class Reach:
                 self._add(item)
         elif isinstance(value, set | frozenset):
             self._add(tuple(sorted(value, key=repr)))
+            self._watch(lambda: frozenset(value))
         elif isinstance(value, dict):
             self._add(tuple(sorted(value.items())))
+            self._watch(lambda: [(key, id(item)) for key, item in value.items()])
+            self._opaque.append(tuple(value.values()))
         elif isinstance(value, CodeType):
             self._note(value.co_code, value.co_names, value.co_varnames, value.co_freevars, value.co_exceptiontable)
             self._note(value.co_argcount, value.co_kwonlyargcount)
@@ -208,7 +238,8 @@ class Reach:
         elif isinstance(value, type):
             self._add_class(value)
         elif is_jitted(value):
-            self._add((value.targetoptions, value.locals, repr(fixed_signatures(value))))
+            self._add((_items(value.targetoptions), _items(value.locals), repr(fixed_signatures(value))))
+            self._attributes.append((value, "py_func", value.py_func))
             self._add_function(value.py_func)
         elif isinstance(value, numba.types.Type):
             self._note(value.name)
@@ -238,18 +269,29 @@ class Reach:
         found, cells = globals_used(function), closure_values(function)
         self.uses_prange |= uses_prange(function)
         self.asks_about_threads |= _mentions(function, THREAD_FUNCTIONS)
-        self.definitions += [(function.__globals__, name, value) for name, value in found.items()]
+        if not is_pinned(function) and function.__code__.co_filename != GENERATED:
+            self._watch_function(function, found, cells)
         modules, self._modules = self._modules, []
-        self._add((function.__code__, function.__defaults__, function.__kwdefaults__, found, tuple(cells)))
+        self._add((function.__code__, function.__defaults__, function.__kwdefaults__, _items(found), tuple(cells)))
         self._modules = modules
         self._callers.pop()
+
+    def _watch_function(self, function: FunctionType, found: dict[str, Any], cells: list[Any]) -> None:
+        namespace = function.__globals__
+        self.definitions += [(namespace, name, value) for name, value in found.items()]
+        self._names += [(namespace, name, ABSENT) for name in _names_in(function.__code__)[1] if name not in found]
+        for name in ("__code__", "__defaults__", "__kwdefaults__"):
+            self._attributes.append((function, name, getattr(function, name)))
+        self._contents += [partial(_holds, *each) for each in zip(function.__closure__ or (), cells, strict=True)]
 
     def _add_module(self, module: ModuleType) -> None:
         self._note(module.__name__)
         if is_pinned(module) or module in self._modules or not self._callers:
             return
         self._modules.append(module)
-        self._add(attributes_used(module, self._callers[-1]))
+        used = attributes_used(module, self._callers[-1])
+        self._names += [(vars(module), name, value) for name, value in used.items()]
+        self._add(_items(used))
 
     def _add_class(self, cls: type) -> None:
         self._note(cls.__qualname__)
@@ -265,6 +307,14 @@ class Reach:
             self._add((cls._fields, cls.__new__.__defaults__))
         else:
             self._add_opaque(cls)
+
+
+def _items(mapping: Mapping[str, Any]) -> tuple[Any, ...]:
+    return tuple(sorted(mapping.items()))
+
+
+def _holds(cell: CellType, value: object) -> bool:
+    return cell.cell_contents is value
 
 
 def attributes_used(module: ModuleType, function: FunctionType) -> dict[str, Any]:

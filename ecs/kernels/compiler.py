@@ -3,20 +3,18 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
-
-import numba
-from numba.extending import is_jitted
+from weakref import WeakKeyDictionary
 
 from ecs.elements.name import Name
 from ecs.elements.schema import Schema
 from ecs.jit.copies import Mode
-from ecs.jit.kernel import Kernel
+from ecs.jit.findings import Notice, unseeded_draws
+from ecs.jit.kernel import Kernel, with_options
 from ecs.jit.reach import Reach, uses_prange
 from ecs.jit.values.types import RefType
 from ecs.kernels.diagnostics import short_errors
 from ecs.kernels.driver import Frame
-from ecs.kernels.processor import Processor, python_function
+from ecs.kernels.processor import Processor
 from ecs.kernels.signature import Grain, Role
 from ecs.kernels.source import Writer
 
@@ -29,6 +27,7 @@ class Compiled:
     uses_threads: bool  # It has a `prange` of its own.
     reach: Reach
     kernel: Kernel
+    notices: list[Notice]
 
     def restore(self, error: BaseException) -> BaseException:
         """The exception as its user would know it. A cached class from `__main__` comes back as a mere copy."""
@@ -44,27 +43,40 @@ class Compiled:
         return error
 
 
+_known: WeakKeyDictionary[Processor, dict[object, Compiled]] = WeakKeyDictionary()
+
+
 def compile_processor(processor: Processor, schemas: Mapping[type, Schema], debug: bool, threads: bool) -> Compiled:
     """`schemas` holds the types of the resources' present arrays. Raises `CompileError`."""
+    known = _known.setdefault(processor, {})
+    variant = debug, threads, *(schema.signature for schema in schemas.values())
+    if variant not in known or not known[variant].reach.is_current():
+        known[variant] = _compile(processor, schemas, debug, threads)
+    for notice in known[variant].notices:
+        notice.warn()
+    return known[variant]
+
+
+def warn_of_python(processor: Processor) -> None:
+    """The warnings that apply to a processor that is not compiled."""
+    for notice in unseeded_draws(processor.python_function):
+        notice.warn()
+
+
+def _compile(processor: Processor, schemas: Mapping[type, Schema], debug: bool, threads: bool) -> Compiled:
     runs_once = processor.grain is Grain.STEP
     # Commands are recorded in order, so a function that takes them keeps to one thread.
     threads = threads and runs_once and processor.parallel and Role.COMMANDS not in processor.roles
     with short_errors(processor):
         parallel = threads and uses_prange(processor.python_function)
-        function = _dispatcher(processor.function, forceinline=not runs_once, parallel=parallel)
-        chunk_filter = processor.chunk_filter and _dispatcher(processor.chunk_filter)
-        reach = Reach(function, chunk_filter)
-        for text in reach.strings:  # Cached code stores a name's id without ever meeting its text.
-            Name(text)
-        threads = threads and reach.uses_prange
+        function = with_options(processor.function, forceinline=not runs_once, parallel=parallel)
+        chunk_filter = processor.chunk_filter and with_options(processor.chunk_filter)
+        threads = threads and Reach(function, chunk_filter).uses_prange
         sweep = Writer(processor, schemas, debug, has_prange=threads).write(function, chunk_filter)
         mode = Mode(threads=threads, boundscheck=debug, checked=getattr(processor, "checked", True))
         kernel = Kernel(sweep, {"no_cpython_wrapper": True}, mode)
         address = kernel.address(RefType(Frame._schema_, writable=True))
-    return Compiled(address, threads, reach, kernel)
-
-
-def _dispatcher(function: Any, **options: Any) -> Any:
-    own = {**function.targetoptions, "locals": function.locals} if is_jitted(function) else {}
-    own.pop("nopython", None)
-    return numba.njit(**own | options)(python_function(function))
+    for text in kernel.reach.strings:  # Cached code stores a name's id without ever meeting its text.
+        Name(text)
+    draws = (notice for each in kernel.reach.functions for notice in unseeded_draws(each))
+    return Compiled(address, threads, kernel.reach, kernel, [*kernel.notices, *draws])
