@@ -8,7 +8,17 @@ import cyclopts
 from benchmarks import peers, report
 
 Part = Literal[
-    "sweeps", "structure", "memory", "crowds", "flocks", "traffic", "city", "streaming", "studies", "startup"
+    "sweeps",
+    "structure",
+    "hierarchy",
+    "memory",
+    "crowds",
+    "flocks",
+    "traffic",
+    "city",
+    "streaming",
+    "studies",
+    "startup",
 ]
 PACKAGES = {"sweeps": ["esper"], "crowds": ["jupedsim"], "flocks": ["mesa", "networkx"], "traffic": ["sumo"]}
 

@@ -39,22 +39,24 @@ def _entt_headers() -> Path:
 
 
 @cache
-def _library(wide: bool) -> ctypes.CDLL:
-    source, built = Path(__file__).with_name("entt_peer.cpp"), OUT / f"entt_peer{'_wide' * wide}.so"
+def _library(name: str, wide: bool) -> ctypes.CDLL:
+    source, built = Path(__file__).with_name(f"{name}.cpp"), OUT / f"{name}{'_wide' * wide}.so"
     if not built.exists() or built.stat().st_mtime < source.stat().st_mtime:
         flags = ["-O3", "-march=native", "-DNDEBUG", "-std=c++20", "-shared", "-fPIC", *["-DWIDE_HANDLES"] * wide]
         flags += ["-fvisibility-inlines-hidden", "-fno-semantic-interposition"]  # As quick as in a program.
         subprocess.run([os.environ.get("CXX", "c++"), *flags, f"-I{_entt_headers()}", source, "-o", built], check=True)
     library = ctypes.CDLL(str(built))
-    library.make.restype, library.total.restype = ctypes.c_void_p, ctypes.c_double
+    library.make.restype = ctypes.c_void_p
+    if hasattr(library, "total"):
+        library.total.restype = ctypes.c_double
     return library
 
 
 class Entt:
-    """A registry. Its methods are the functions of entt_peer.cpp."""
+    """A registry. Its methods are the functions of one of the C++ files here."""
 
-    def __init__(self, most_entities: int) -> None:
-        self._library = _library(most_entities > NARROW_HANDLES)
+    def __init__(self, most_entities: int, source: str = "entt_peer") -> None:
+        self._library = _library(source, most_entities > NARROW_HANDLES)
         self._world = ctypes.c_void_p(self._library.make())
 
     def __getattr__(self, name: str) -> Any:

@@ -1,0 +1,205 @@
+"""The order in which world transforms are worked out, kept until a parent or the place of a transform changes.
+
+An entity's level is one more than its parent's, unless the parent is an earlier row of the same chunk: then the two
+are done in one pass over that chunk. The tasks of one level depend only on earlier levels.
+"""
+
+from ecs.elements.addresses import address_of, column_at, record_at
+from ecs.elements.column import Column
+from ecs.elements.fields import i32, i64
+from ecs.elements.state import Struct
+from ecs.elements.transform import Transform
+from ecs.jit.kernel import helper, inlined
+from ecs.jit.primitives import fill_bytes, load_i32, store_i32, store_i64
+from ecs.relations.links import Graph, nodes_of
+from ecs.storage.blocks import Block, extend, resize
+from ecs.storage.rows import handles_address, place_of
+from ecs.storage.tables import ABSENT, HANDLE_BYTES, Tables
+
+TRANSFORM_BYTES = Transform._schema_.dtype.itemsize
+TASK_ROWS = 1024  # A task ends at the first change of chunk after this many.
+
+
+class Run(Struct):
+    """Entities whose transforms lie side by side."""
+
+    local: i64
+    world: i64
+    first: i32  # A position in `Levels.parents`.
+    count: i32
+
+
+class Placement(Struct):
+    world: i64
+    level: i32
+    build: i32  # It is out of date unless this is `Levels.build`.
+
+
+class WatchedChunk(Struct):
+    """A row cannot arrive or leave without changing one of these."""
+
+    number: i64
+    count: i64
+    stamp: i64
+
+
+RUN_BYTES, PLACEMENT_BYTES, WATCHED_BYTES = (each._schema_.dtype.itemsize for each in (Run, Placement, WatchedChunk))
+
+
+class Levels(Struct):
+    graph: i64
+    local_element: i64
+    world_element: i64
+    identity: Transform  # For an entity that has no transform of its own.
+    graph_revision: i64 = -1
+    build: i64
+    watched: Block
+    level_starts: Block  # Positions in `task_starts`, as i32, and then its end.
+    task_starts: Block  # Positions in `runs`, likewise.
+    runs: Block
+    parents: Block  # The address of each parent's world transform, or zero for a root.
+    ancestors: Block  # World transforms of ancestors that lack the fragment.
+    # Only while building.
+    placements: Block  # By slot.
+    members: Block  # Slots that have the fragment, in the order of storage.
+    others: Block  # Slots of those ancestors.
+    order: Block
+
+
+@inlined
+def watched_chunks(levels: Levels) -> Column[WatchedChunk]:
+    return column_at(WatchedChunk, levels.watched.address, levels.watched.size // WATCHED_BYTES)
+
+
+@inlined
+def _offset(tables: Tables, chunk: int, element: int) -> int:
+    return place_of(tables, tables.chunks[chunk].archetype, element).offset
+
+
+@helper
+def _watch(tables: Tables, levels: Levels) -> bool:
+    """Note the state of every chunk with a transform of either kind, and tell whether it is as last noted."""
+    old_size, is_same = levels.watched.size, True
+    levels.watched.size = 0
+    for number in range(len(tables.chunks)):
+        chunk = tables.chunks[number]
+        if not chunk.count:
+            continue
+        if max(_offset(tables, number, levels.local_element), _offset(tables, number, levels.world_element)) != ABSENT:
+            noted = record_at(WatchedChunk, extend(levels.watched, WATCHED_BYTES))
+            is_same &= (noted.number == number) & (noted.count == chunk.count) & (noted.stamp == chunk.stamp)
+            noted.number, noted.count, noted.stamp = number, chunk.count, chunk.stamp
+    return is_same and levels.watched.size == old_size
+
+
+@inlined
+def _parent(graph: Graph, index: int) -> int:
+    return nodes_of(graph)[index].target if index < graph.node_count else 0
+
+
+@inlined
+def _append(block: Block, value: int) -> None:
+    store_i32(extend(block, 4), value)
+
+
+@helper
+def _place(tables: Tables, levels: Levels, placements: Column[Placement], start: int) -> int:
+    """Give a level to an entity and to those of its ancestors that have none, and return the entity's."""
+    graph, stack, index = record_at(Graph, levels.graph), levels.order, start
+    stack.size = 0
+    while index and placements[index].build != levels.build:
+        _append(stack, index)
+        index = _parent(graph, index)
+    for at in range(stack.address + stack.size - 4, stack.address - 4, -4):
+        parent, index = index, load_i32(at)
+        slot, above = tables.slots[index], tables.slots[parent]
+        is_member = _offset(tables, slot.chunk, levels.world_element) != ABSENT
+        follows = is_member and above.chunk == slot.chunk and above.row < slot.row
+        placements[index].level = placements[parent].level + (0 if follows else 1) if parent else 0
+        placements[index].build = levels.build
+        if not is_member:
+            _append(levels.others, index)
+    return placements[start].level
+
+
+@helper
+def _sort_by_level(tables: Tables, levels: Levels, placements: Column[Placement]) -> None:
+    """Leave in `order` the members and their ancestors: by level, and within one as they are stored."""
+    members, others, deepest = levels.members, levels.others, 0
+    members.size = others.size = 0
+    for watched in watched_chunks(levels):
+        handles = handles_address(tables, tables.chunks[watched.number])
+        for row in range(watched.count if _offset(tables, watched.number, levels.world_element) != ABSENT else 0):
+            index = load_i32(handles + HANDLE_BYTES * row)
+            deepest = max(deepest, _place(tables, levels, placements, index))
+            _append(members, index)
+    for at in range(others.address, others.address + others.size, 4):
+        _append(members, load_i32(at))
+    ends, order = resize(levels.level_starts, 4 * (deepest + 1)), resize(levels.order, members.size)
+    fill_bytes(ends, 0, 4 * (deepest + 1))
+    for at in range(members.address, members.address + members.size, 4):
+        end = ends + 4 * placements[load_i32(at)].level
+        store_i32(end, load_i32(end) + 1)
+    for end in range(ends + 4, ends + 4 * (deepest + 1), 4):
+        store_i32(end, load_i32(end) + load_i32(end - 4))
+    for at in range(members.address + members.size - 4, members.address - 4, -4):
+        end = ends + 4 * placements[load_i32(at)].level
+        store_i32(end, load_i32(end) - 1)
+        store_i32(order + 4 * load_i32(end), load_i32(at))
+
+
+@helper
+def _list_runs(tables: Tables, levels: Levels, placements: Column[Placement]) -> None:
+    graph, count, runs = record_at(Graph, levels.graph), levels.order.size // 4, levels.runs
+    parents = resize(levels.parents, 8 * count)
+    spare = resize(levels.ancestors, levels.others.size // 4 * TRANSFORM_BYTES)
+    runs.size = levels.task_starts.size = levels.level_starts.size = 0
+    level, chunk, task_start, next_local, next_world = -1, 0, 0, 0, 0
+    for i in range(count):
+        index = load_i32(levels.order.address + 4 * i)
+        slot, placement = tables.slots[index], placements[index]
+        row = tables.chunks[slot.chunk].address + slot.row * TRANSFORM_BYTES
+        offset = _offset(tables, slot.chunk, levels.local_element)
+        local = address_of(levels.identity) if offset == ABSENT else row + offset
+        offset = _offset(tables, slot.chunk, levels.world_element)
+        placement.world = spare if offset == ABSENT else row + offset
+        spare += TRANSFORM_BYTES if offset == ABSENT else 0
+        store_i64(parents + 8 * i, placements[_parent(graph, index)].world)
+        if placement.level != level:
+            _append(levels.level_starts, levels.task_starts.size // 4)
+        if placement.level != level or (slot.chunk != chunk and i - task_start >= TASK_ROWS):
+            _append(levels.task_starts, runs.size // RUN_BYTES)
+            task_start, next_local = i, 0
+        if local != next_local or placement.world != next_world:
+            run = record_at(Run, extend(runs, RUN_BYTES))
+            run.local, run.world, run.first, run.count = local, placement.world, i, 0
+        record_at(Run, runs.address + runs.size - RUN_BYTES).count += 1
+        level, chunk = placement.level, slot.chunk
+        next_local, next_world = local + TRANSFORM_BYTES, placement.world + TRANSFORM_BYTES
+    _append(levels.level_starts, levels.task_starts.size // 4)
+    _append(levels.task_starts, runs.size // RUN_BYTES)
+
+
+@helper
+def refresh(tables: Tables, levels: Levels) -> None:
+    """Build the lists again if they are out of date."""
+    revision, noted = record_at(Graph, levels.graph).revision, levels.graph_revision
+    levels.graph_revision = -1  # Until all is done, in case memory runs out.
+    if not _watch(tables, levels) or revision != noted:
+        levels.build = (levels.build + 1) % 2**31 or 1
+        cleared = levels.placements.size if levels.build > 1 else 0
+        address = resize(levels.placements, tables.slot_count * PLACEMENT_BYTES)
+        fill_bytes(address + cleared, 0, levels.placements.size - cleared)
+        placements = column_at(Placement, address, tables.slot_count)
+        _sort_by_level(tables, levels, placements)
+        _list_runs(tables, levels, placements)
+    levels.graph_revision = revision
+
+
+@helper
+def stamp_world_transforms(tables: Tables, levels: Levels, version: int) -> None:
+    for watched in watched_chunks(levels):
+        chunk = tables.chunks[watched.number]
+        place = place_of(tables, chunk.archetype, levels.world_element)
+        if place.offset != ABSENT:
+            store_i64(chunk.address + place.version, version)

@@ -1,0 +1,42 @@
+"""Composing transforms down a hierarchy."""
+
+from ecs.elements.addresses import column_at, record_at
+from ecs.elements.transform import WorldTransform
+from ecs.jit.kernel import helper, inlined
+from ecs.jit.primitives import copy_bytes, load_i32, load_i64, prefetch
+from ecs.relations.levels import RUN_BYTES, TRANSFORM_BYTES, Levels, Run
+
+PARENTS_AHEAD = 16
+RUNS_AHEAD = 8
+
+
+@inlined
+def _compose(world: WorldTransform, parent: WorldTransform, local: WorldTransform) -> None:
+    position = parent.position + parent.rotation.rotate(parent.scale * local.position)
+    rotation, scale = parent.rotation * local.rotation, parent.scale * local.scale
+    world.position, world.rotation, world.scale = position, rotation, scale
+
+
+@helper
+def compose_tasks(levels: Levels, first_task: int, end_task: int) -> None:
+    runs = column_at(Run, levels.runs.address, levels.runs.size // RUN_BYTES)
+    starts, parents, last = levels.task_starts.address, levels.parents.address, levels.parents.size // 8 - 1
+    for number in range(load_i32(starts + 4 * first_task), load_i32(starts + 4 * end_task)):
+        run, ahead = runs[number], runs[min(number + RUNS_AHEAD, len(runs) - 1)]
+        prefetch(ahead.local)
+        prefetch(ahead.world)
+        local, world = run.local, run.world
+        for i in range(run.first, run.first + run.count):
+            later = load_i64(parents + 8 * min(i + PARENTS_AHEAD, last))
+            prefetch(later)
+            prefetch(later + TRANSFORM_BYTES - 1)
+            parent = load_i64(parents + 8 * i)
+            if parent:
+                _compose(
+                    record_at(WorldTransform, world),
+                    record_at(WorldTransform, parent),
+                    record_at(WorldTransform, local),
+                )
+            else:
+                copy_bytes(world, local, TRANSFORM_BYTES)
+            local, world = local + TRANSFORM_BYTES, world + TRANSFORM_BYTES
