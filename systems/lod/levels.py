@@ -3,17 +3,17 @@
 import math
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import cache
 from itertools import pairwise
 from numbers import Integral, Real
 from typing import Any
-
-import numpy as np
 
 import ecs
 from ecs import Column, Commands, Entity, Mask, PerRow
 from systems.jit import compiled, inlined
 from systems.lod.elements import MOST_LEVELS, Elapsed, Far, Level, Levels, Tick, Viewer, Viewers
 from systems.lod.ticks import is_due, wind_clocks
+from systems.records import no_position, placing_field
 
 LONGEST_PERIOD = 10_000
 # Each turn of each level has chunks of its own, so there are not many.
@@ -99,9 +99,15 @@ def _of_three_fields(place: Any) -> tuple[float, float, float]:
     return place.x, place.y, place.z
 
 
-@inlined
-def _of_array(place: Any) -> tuple[float, float, float]:
-    return place.position[0], place.position[1], place.position[2] if len(place.position) > 2 else 0.0
+@cache
+def _of_field(name: str, length: int) -> Callable[[Any], tuple[float, float, float]]:
+    last = length - 1
+
+    def coordinates(place: Any) -> tuple[float, float, float]:
+        point = getattr(place, name)
+        return point[0], point[1], point[last] if last == 2 else 0.0
+
+    return inlined(coordinates)
 
 
 def _coordinates_of(position: Any) -> Callable[[Any], tuple[float, float, float]]:
@@ -111,9 +117,9 @@ def _coordinates_of(position: Any) -> Callable[[Any], tuple[float, float, float]
     numbers = {axis for axis in "xyz" if isinstance(getattr(default, axis, None), Real)}
     if numbers >= {"x", "y"}:
         return _of_three_fields if "z" in numbers else _of_fields
-    if np.shape(getattr(default, "position", ())) in ((2,), (3,)):
-        return _of_array
-    raise TypeError(f"{position.__name__} needs the numbers x and y, or an array called position, as Transform has")
+    if name := placing_field(position):
+        return _of_field(name, len(default[name]))
+    raise no_position(position)
 
 
 def _enroller(levels: Levels) -> Callable[..., None]:

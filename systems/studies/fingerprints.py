@@ -2,9 +2,11 @@
 
 import dis
 import hashlib
+import re
+from operator import itemgetter
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from numba.extending import is_jitted
@@ -73,7 +75,8 @@ def _parts(value: Any) -> Any:
         return value.__code__, value.__defaults__, value.__kwdefaults__, value.__annotations__, used, cells
     if isinstance(value, type):
         defaults = value() if issubclass(value, ecs.Record) else None
-        return value.__name__, value.__bases__, vars(value).get("__annotations__"), defaults, _members(value)
+        annotations = vars(value).get("__annotations__")
+        return value.__name__, value.__bases__, annotations, defaults, _members(value), *_declaration(value)
     if isinstance(value, staticmethod | classmethod | property):
         return [value.fget if isinstance(value, property) else value.__func__]
     try:
@@ -87,6 +90,20 @@ def _members(holder: object) -> list[tuple[str, Any]]:
     """Python keeps its own notes, such as line numbers and caches, under names with underscores at both ends."""
     members = vars(holder).items()
     return [(name, each) for name, each in members if name[0] + name[-1] != "__" or isinstance(each, FunctionType)]
+
+
+def _declaration(cls: type) -> list[Any]:
+    """A buffer's type of item, and class keywords such as `requires=`, which the engine keeps as `_requires_`."""
+    if not any(base.__module__.partition(".")[0] == "ecs" for base in cls.__mro__):
+        return []
+    items = [item for base in vars(cls).get("__orig_bases__", ()) for item in get_args(base)]
+    notes = [(name, each) for name, each in vars(cls).items() if re.fullmatch("_[^_].*[^_]_", name)]
+    given = [(name, each) for name, each in notes if type(each) in (int, str) or each is True or _is_types(each)]
+    return [*items, *sorted(given, key=itemgetter(0))]
+
+
+def _is_types(value: object) -> bool:
+    return isinstance(value, tuple) and bool(value) and all(isinstance(each, type) for each in value)
 
 
 def _globals_of(code: CodeType) -> list[str]:

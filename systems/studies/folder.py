@@ -8,13 +8,21 @@ from contextlib import contextmanager
 from systems.results.files import replacing
 from systems.results.folder import Folder
 from systems.results.lock import Lock
-from systems.studies import analysis
+from systems.results.tables import Table, as_text, write_csv
+from systems.studies import analysis, histories
 from systems.studies.errors import StudyError
 from systems.studies.journal import JOURNAL, Header, Record, read_journal, recording
 from systems.studies.outcomes import Outcome, Run
 from systems.studies.table import RunTable, write_cells
 
-RUNS, STATISTICS, REPORT = "runs.csv", "statistics.csv", "report.html"
+RUNS, STATISTICS, HISTORY, REPORT = "runs.csv", "statistics.csv", "history.csv", "report.html"
+
+
+def _as_written(table: Table) -> Table:
+    """Among swept values, text can stand beside numbers."""
+    return {
+        as_text(name): each.astype(str).astype(object) if each.dtype == object else each for name, each in table.items()
+    }
 
 
 class StudyFolder:
@@ -28,7 +36,7 @@ class StudyFolder:
         self._lock = Lock(self._path / ".study.lock")
         self.header: Header | None = None
         self.outcomes: dict[Run, Outcome] = {}
-        earlier = [name for name in (JOURNAL, RUNS, STATISTICS) if (self._path / name).exists()]
+        earlier = [name for name in (JOURNAL, RUNS, STATISTICS, HISTORY) if (self._path / name).exists()]
         if resume and JOURNAL in earlier:
             self._take_lock()
             try:
@@ -66,7 +74,7 @@ class StudyFolder:
         self._take_lock()
         if self._overwrite:
             self._of_a_run.clear()
-        for name in (RUNS, STATISTICS, REPORT):  # They would be taken for this study's if it were killed.
+        for name in (RUNS, STATISTICS, HISTORY, REPORT):  # They would be taken for this study's if it were killed.
             (self._path / name).unlink(missing_ok=True)
         with recording(self._path / JOURNAL, header, self.outcomes) as record:
             yield record
@@ -78,6 +86,9 @@ class StudyFolder:
         for end, unbounded in (("low", -math.inf), ("high", math.inf)):
             statistics[end] = [None if cell == unbounded else cell for cell in statistics[end]]
         write_cells(self._path / STATISTICS, statistics)
+        if histories.has_resources(table):
+            with replacing(self._path / HISTORY) as path:
+                write_csv(path, _as_written(histories.history(table, None)))
         if with_report:
             from systems.studies import report
 

@@ -7,9 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from systems.results.files import replacing
+from systems.results.tables import Table
 from systems.scenario.sweep import MOST_VARIANTS, combinations
 from systems.studies.errors import StudyError
 from systems.studies.outcomes import Outcome, Run
@@ -49,6 +51,18 @@ class _Entry(BaseModel):
     values: dict[str, bool | _Whole | float | str | None]
     error: str | None = None
     traceback: str | None = None
+    histories: dict[str, dict[str, list[bool] | list[_Whole] | list[float] | list[str]]] = {}
+
+    def outcome(self) -> Outcome:
+        histories = {name: _history(name, columns) for name, columns in self.histories.items()}
+        return Outcome(self.values, self.error, self.traceback, histories or None)
+
+
+def _history(name: str, columns: dict[str, list[Any]]) -> Table:
+    steps = columns.get("step")
+    if not steps or type(steps[0]) is not int or any(len(each) != len(steps) for each in columns.values()):
+        raise ValueError(f"the history of {name:.60} does not have a step for each row")
+    return {column: np.array(each, object if isinstance(each[0], str) else None) for column, each in columns.items()}
 
 
 Record = Callable[[Run, Outcome], None]
@@ -67,7 +81,7 @@ def read_journal(path: Path) -> tuple[Header, dict[Run, Outcome]]:
                 if header is None:
                     header = _read_header(json.loads(line), path)
                 elif (entry := _read_entry(line)) is not None:
-                    outcomes[Run(entry.variant, entry.seed)] = Outcome(entry.values, entry.error, entry.traceback)
+                    outcomes[Run(entry.variant, entry.seed)] = entry.outcome()
             if header is None:
                 raise ValueError("it is empty")
         except StudyError:
@@ -125,4 +139,4 @@ def recording(path: Path, header: Header, earlier: dict[Run, Outcome]) -> Iterat
 
 def _line(run: Run, outcome: Outcome) -> str:
     known = {key: value for key, value in outcome._asdict().items() if value is not None}
-    return json.dumps(run._asdict() | known) + "\n"
+    return json.dumps(run._asdict() | known, default=np.ndarray.tolist) + "\n"

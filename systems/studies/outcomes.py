@@ -9,6 +9,7 @@ import numpy as np
 from systems.results.result import Result
 from systems.scenario.errors import excerpt
 from systems.scenario.sweep import shown
+from systems.studies.worlds import Histories, WorldResult
 
 MOST_VALUES = 10_000
 _LONGEST_ERROR = 2000
@@ -27,10 +28,17 @@ class Outcome(NamedTuple):
     values: dict[str, Cell]
     error: str | None = None
     traceback: str | None = None
+    histories: Histories | None = None
 
 
 def failure(error: str, traceback: str | None = None) -> Outcome:
     return Outcome({}, error[:_LONGEST_ERROR], traceback)
+
+
+def success(returned: object) -> Outcome:
+    if isinstance(returned, WorldResult):
+        return Outcome(flatten(returned.values), histories=returned.histories or None)
+    return Outcome(flatten(returned))
 
 
 def flatten(returned: object) -> dict[str, Cell]:
@@ -40,7 +48,9 @@ def flatten(returned: object) -> dict[str, Cell]:
     elif isinstance(returned, int | float | np.number | np.bool_):
         returned = {"value": returned}
     if not isinstance(returned, Mapping):
-        raise TypeError(f"a run must return a number, a dictionary or a crowd.Result, not {excerpt(returned)}")
+        raise TypeError(
+            f"a run must return an ecs.World, a number, a dictionary or a crowd.Result, not {excerpt(returned)}"
+        )
     cells = dict(_cells(returned, ""))
     if len(cells) > MOST_VALUES:
         raise ValueError(f"a run returned {len(cells):,} values; the limit is {MOST_VALUES:,}")

@@ -1,5 +1,6 @@
 """A study from start to end: check it, hand out its runs, and keep what they give."""
 
+import math
 import operator
 import os
 import sys
@@ -7,10 +8,12 @@ from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing
 from importlib.metadata import version
+from numbers import Real
 from typing import Any
 
 from tqdm.auto import tqdm
 
+import ecs
 from systems.crowd import Scenario, load_plugins
 from systems.crowd.console import uninterrupted
 from systems.crowd.plugins import Plugin, Plugins
@@ -27,6 +30,7 @@ from systems.studies.study import Study
 from systems.studies.subjects import FunctionSubject, ScenarioSubject, Subject
 from systems.studies.table import RunTable
 from systems.studies.worker import job_for
+from systems.studies.worlds import Stepping
 
 MOST_WORKERS = 1024
 
@@ -38,6 +42,9 @@ def run(
     *,
     sweep: Mapping[str, Iterable[Any]] | None = None,
     seed: int | None = None,
+    steps: int | None = None,
+    dt: float = 1.0,
+    measure: Callable[[ecs.World], object] | None = None,
     out: str | os.PathLike[str] | None = None,
     resume: bool = False,
     overwrite: bool = False,
@@ -50,8 +57,11 @@ def run(
 ) -> Study:
     """Run a scenario, or `function(seed, **values)`, `runs` times for each combination of the values in `sweep`.
 
-    A function returns a number, a dictionary or a `crowd.Result`. `sweep` takes the place of a scenario's own. Every
-    variant has the seeds `seed`, `seed + 1` and so on. `runs` is 1 by default, or as before with `resume`.
+    `sweep` takes the place of a scenario's own. Every variant has the seeds `seed`, `seed + 1` and so on. `runs` is 1
+    by default, or as before with `resume`.
+
+    A function returns a number, a dictionary, a `crowd.Result` or an `ecs.World`. A world takes `steps` steps of `dt`.
+    Its results are then what `measure(world)` returns, the scalars of its resources, and all that it has recorded.
 
     The runs go to `workers` processes on this machine, to an `executor`, or to a Dask `scheduler`, which is an address
     or a client. Each uses at most `threads` threads. With `out`, each is saved as it ends, and `resume` does only those
@@ -69,7 +79,7 @@ def run(
         raise StudyError(f"executor must be a concurrent.futures.Executor, not {excerpt(executor)}")
     if resume and out is None:
         raise StudyError("resume= needs out=, the folder that holds the study")
-    what = _subject(subject, sweep, load_plugins(plugins))
+    what = _subject(subject, sweep, load_plugins(plugins), _stepping(steps, dt, measure))
     with_report = subject.output.report if isinstance(subject, Scenario) else True
     with ExitStack() as stack:
         folder = None if out is None else stack.enter_context(closing(StudyFolder(out, resume, overwrite)))
@@ -115,15 +125,27 @@ def _whole(name: str, value: Any, least: int, most: int) -> int | None:
     return None if value is None else operator.index(value)
 
 
-def _subject(subject: object, sweep: object, plugins: Plugins) -> Subject:
+def _stepping(steps: Any, dt: Any, measure: Any) -> Stepping:
+    if isinstance(dt, bool) or not isinstance(dt, Real) or not 0 <= float(dt) < math.inf:
+        raise StudyError(f"dt must be the seconds of a step, zero or more, not {excerpt(dt)}")
+    if steps is None and dt != Stepping().dt:
+        raise StudyError("dt= goes with steps=, the number of steps that each world takes")
+    if measure is not None and not callable(measure):
+        raise StudyError(f"measure must be a function of a world, not {excerpt(measure)}")
+    return Stepping(_whole("steps", steps, 0, 2**62), float(dt), measure)
+
+
+def _subject(subject: object, sweep: object, plugins: Plugins, stepping: Stepping) -> Subject:
     if isinstance(subject, Scenario):
+        if stepping != Stepping():
+            raise StudyError("steps=, dt= and measure= go with a function that returns a world")
         return ScenarioSubject.of(subject if sweep is None else subject.replace(sweep=sweep), plugins)
     if not callable(subject):
         raise StudyError(f"a study is of a crowd.Scenario or a function, not of {excerpt(subject)}")
     if plugins.sources:
         raise StudyError("plugins= goes with a scenario; a function takes along whatever it uses")
     with at("sweep"):
-        return FunctionSubject.of(subject, read_sweep({} if sweep is None else sweep))
+        return FunctionSubject.of(subject, read_sweep({} if sweep is None else sweep), stepping)
 
 
 def _collect(ending: Outcomes, outcomes: dict[Run, Outcome], record: Record | None, bar: Any) -> None:

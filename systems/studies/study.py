@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from systems.results.tables import Table
-from systems.studies import analysis, wording
+from systems.studies import analysis, histories, wording
 from systems.studies.journal import JOURNAL, read_journal
 from systems.studies.table import RunTable, as_arrays
 
@@ -25,6 +25,13 @@ class Study:
         self._table = table
         self.runs: Table = as_arrays(table.cells)
         """runs.csv: a row for each run, by variant and then by seed."""
+
+    def history(self, of: type | str | None = None) -> Table:
+        """What the runs' worlds recorded: a row for each run and `step`, with the resources' fields side by side.
+
+        For one class, or its name, it has only that. A fragment has a row for each entity at each step.
+        """
+        return histories.history(self._table, of.__name__ if isinstance(of, type) else of)
 
     def statistics(
         self, column: str | None = None, percentiles: float | Iterable[float] = analysis.PERCENTILES

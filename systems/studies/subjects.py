@@ -23,6 +23,7 @@ from systems.studies.fingerprints import fingerprint
 from systems.studies.packing import FOLDER, pack, unpack
 from systems.studies.plugin_files import parcel, unpack_plugins
 from systems.studies.scenario_files import keys_with_contents, without_folders
+from systems.studies.worlds import Stepping, finish
 
 # Python's and NumPy's generators are one to a process, and so is a class however often it is unpickled.
 _one_at_a_time = threading.Lock()
@@ -106,13 +107,13 @@ class FunctionSubject:
         self.title, self.sweep, self._load, self._is_copy = title, sweep, load, is_copy
 
     @classmethod
-    def of(cls, function: Callable[..., object], sweep: Sweep) -> "FunctionSubject":
+    def of(cls, function: Callable[..., object], sweep: Sweep, stepping: Stepping) -> "FunctionSubject":
         name = getattr(function.func if isinstance(function, partial) else function, "__name__", "function")
         values = combinations(sweep)
-        return cls(name.strip("<>"), sweep, lambda: (function, values, []))
+        return cls(name.strip("<>"), sweep, lambda: (function, values, [], stepping))
 
     def check(self, seed: int) -> None:
-        function, values, _ = self._load()
+        function, values, *_ = self._load()
         if taken := [key for key in self.sweep if key in ("status", "error")]:
             raise ScenarioError(f"sweep: {taken[0]!r} is the name of a column that every study has; choose another")
         try:
@@ -124,21 +125,23 @@ class FunctionSubject:
             raise ScenarioError(f"each run calls {self.title}({call}), which does not fit it: {error}") from None
 
     def inputs(self) -> dict[str, str]:
-        function, values, _ = self._load()
-        return {"function": fingerprint([function, _models_beside(function)]), "sweep": fingerprint(values)}
+        function, values, _, stepping = self._load()
+        inputs = {"function": fingerprint([function, _models_beside(function)]), "sweep": fingerprint(values)}
+        given = {name: value for name, value in stepping._asdict().items() if value != getattr(Stepping(), name)}
+        return inputs | {name: fingerprint(value) for name, value in given.items()}
 
     def run(self, index: int, seed: int, threads: int) -> object:
         with _one_at_a_time if self._is_copy else nullcontext():
-            function, values, models = self._load()
+            function, values, models, stepping = self._load()
             adopt(models)
             random.seed(seed)
             np.random.seed(seed % 2**32)
             with _at_most(threads):
-                return function(seed, **values[index])
+                return finish(function(seed, **values[index]), stepping)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        function, values, _ = self._load()
-        packed = pack((function, values, _models_beside(function)), self.title)
+        function, values, _, stepping = self._load()
+        packed = pack((function, values, _models_beside(function), stepping), self.title)
         return FunctionSubject, (self.title, {}, partial(unpack, packed, FOLDER), True)
 
 

@@ -33,6 +33,7 @@ class RunTable:
         self._seeds = np.array([run.seed for run in runs], np.int64)
         self.cells: Cells = {"seed": [run.seed for run in runs]}
         self.cells |= {key: [self.variants[run.variant][key] for run in runs] for key in header.sweep}
+        self.histories = [outcome.histories or {} for outcome in ended]
         self.errors = [outcome.error or "" for outcome in ended]
         self.statuses = np.array([_status(outcome) for outcome in ended], object)
         self.cells["status"] = self.statuses.tolist()

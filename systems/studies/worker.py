@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 from systems.crowd.reuse import Store
 from systems.studies.errors import StudyError
-from systems.studies.outcomes import Outcome, failure, flatten
+from systems.studies.outcomes import Outcome, failure, success
 from systems.studies.packing import pack, unpack
 from systems.studies.subjects import Subject
 
@@ -74,7 +74,7 @@ def perform(job: tuple[str, dict[str, str], int, bytes], index: int, seed: int) 
     ready = _started_here.get((token, os.getpid())) or _unpack(token, packed)
     try:
         with ready.store.reusing():
-            return Outcome(flatten(ready.subject.run(index, seed, threads)))
+            return success(ready.subject.run(index, seed, threads))
     except (Exception, SystemExit) as error:
         return failure(f"{type(error).__name__}: {error}".removesuffix(": "), traceback.format_exc())
 

@@ -10,25 +10,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 import ecs
+from systems.records import field_names
 from systems.view.colours import Colouring, Key, Scale
 
-KINDS = (ecs.Fragment, ecs.Tag, ecs.SharedFragment, ecs.ConstSharedFragment, ecs.ChunkFragment)
+KINDS = (ecs.Fragment, ecs.Tag, ecs.SharedFragment, ecs.ConstSharedFragment, ecs.ChunkFragment, ecs.Buffer)
+VECTORS = ecs.Vec2 | ecs.Vec3 | ecs.Quat
 Route = tuple[str | int, ...]
 # A menu lists only the start of a long array, and the inspector only the start of a long text.
 _LISTED_ITEMS = 4
+_INSPECTED_ITEMS = 8
 _LONGEST_TEXT = 120
 _SAMPLED_ENTITIES = 128
 
 
 def is_element(cls: object) -> bool:
-    return isinstance(cls, type) and issubclass(cls, KINDS) and cls not in KINDS
-
-
-def field_names(cls: Any) -> list[str]:
-    """A record's fields are the public descriptors that it has an annotation for."""
-    annotated = (name for base in reversed(cls.__mro__) for name in getattr(base, "__annotations__", {}))
-    fields = (name for name in dict.fromkeys(annotated) if name[0] != "_")
-    return [name for name in fields if hasattr(getattr(cls, name, None), "__set__")]
+    return isinstance(cls, type) and issubclass(cls, KINDS) and cls not in (*KINDS, ecs.Relation)
 
 
 def no_such_field(cls: type, name: object) -> ValueError:
@@ -37,7 +33,10 @@ def no_such_field(cls: type, name: object) -> ValueError:
 
 @dataclass(frozen=True)
 class Field:
-    """One number of an element. With no route it is the length of an x and y, or else whether the element is there."""
+    """One number of an element, or the length of one of its vectors.
+
+    With no route it is the length of a buffer, an x and y or a lone vector, or else whether the element is there.
+    """
 
     element: Any
     route: Route = ()
@@ -51,20 +50,22 @@ class Field:
                 f'{what} takes an element, or one with a field, as in (Health, "points"); not {given!r:.60}'
             )
         field = cls(element, tuple(route))
-        if route and not _is_one_value(field._default()):
+        if route and not _is_one_value(field._default()) and not field.is_length:
             raise ValueError(f"{what}: {field.title} is not one number; add the field or the index that is meant")
         return field
 
     @property
     def is_length(self) -> bool:
-        return not self.route and field_names(self.element) in (["x", "y"], ["x", "y", "z"])
+        if self.route:
+            return isinstance(self._default(), ecs.Vec2 | ecs.Vec3)
+        names = field_names(self.element)
+        is_vector = len(names) == 1 and Field(self.element, (names[0],)).is_length
+        return issubclass(self.element, ecs.Buffer) or is_vector or names in (["x", "y"], ["x", "y", "z"])
 
     @property
     def title(self) -> str:
-        name = self.element.__name__
-        if self.is_length:
-            return f"{name} length"
-        return name + "".join(f".{step}" if isinstance(step, str) else f"[{step}]" for step in self.route)
+        steps = (f".{step}" if isinstance(step, str) else f"[{step}]" for step in self.route)
+        return self.element.__name__ + "".join(steps) + " length" * self.is_length
 
     def _default(self) -> Any:
         return reduce(_step_into, self.route, self.element())
@@ -75,13 +76,13 @@ class Field:
         has = None if holders.count() == everyone.count() else world.has(everyone.entities(), self.element)
         if not self.route and not self.is_length:
             return np.ones(holders.count(), np.int8), has
-        records = np.asarray(holders.read(self.element))
+        if issubclass(self.element, ecs.Buffer):
+            return holders.read(self.element).lengths, has
+        values = reduce(_step_into_batch, self.route, np.asarray(holders.read(self.element)))
         if self.is_length:
+            axes = np.column_stack([values[name] for name in values.dtype.names]) if values.dtype.names else values
             with np.errstate(over="ignore"):
-                return np.sqrt(sum(np.square(records[axis] * 1.0) for axis in records.dtype.names or ())), has
-        values = reduce(
-            lambda array, step: array[step if isinstance(step, str) else (slice(None), step)], self.route, records
-        )
+                return np.sqrt(np.square(axes * 1.0).sum(axis=1)), has
         return (values["index"] != 0 if values.dtype.names else np.ascontiguousarray(values)), has
 
     def values(self, world: ecs.World, position: Any, colouring: Colouring | None = None) -> NDArray[Any]:
@@ -127,12 +128,20 @@ def _are_few_kinds(values: NDArray[Any]) -> bool:
 
 
 def _step_into(value: Any, step: str | int) -> Any:
+    if isinstance(value, VECTORS) and step in tuple("xyzw"[: len(value)]):
+        return getattr(value, step)
     if isinstance(value, ecs.Record) and step not in field_names(type(value)):
         raise no_such_field(type(value), step)
-    is_index = isinstance(value, np.ndarray) and isinstance(step, int) and -len(value) <= step < len(value)
+    is_index = isinstance(value, np.ndarray | VECTORS) and isinstance(step, int) and -len(value) <= step < len(value)
     if not isinstance(value, ecs.Record) and not is_index:
         raise ValueError(f"{value!r:.60} has no part {step!r}")
     return value[step]
+
+
+def _step_into_batch(values: NDArray[Any], step: str | int) -> NDArray[Any]:
+    if values.ndim == 1:
+        return values[step]
+    return values[:, "xyzw".index(step) if isinstance(step, str) else step]
 
 
 def _is_one_value(value: Any) -> bool:
@@ -143,6 +152,8 @@ def _routes(value: Any, route: Route = ()) -> Iterator[Route]:
     if isinstance(value, ecs.Record):
         for name in field_names(type(value)):
             yield from _routes(value[name], (*route, name))
+    elif isinstance(value, VECTORS):
+        yield from ((*route, axis) for axis in "xyzw"[: len(value)])
     elif isinstance(value, np.ndarray) and value.ndim and value.dtype != object:
         for index in range(min(len(value), _LISTED_ITEMS)):
             yield from _routes(value[index], (*route, index))
@@ -174,13 +185,19 @@ def survey(world: ecs.World, position: Any) -> list[Field]:
 
 def describe(world: ecs.World, entity: ecs.Entity) -> list[tuple[str, list[tuple[str, str]]]]:
     """The name of each element that an entity has, with its fields as text."""
-    sections = []
-    for element in world.elements(entity):
-        names = field_names(element)
-        value: Any = world.get(entity, element) if names else None
-        heading = element.__name__ + ("" if world.has(entity, element) else " (disabled)")
-        sections.append((heading, [(name, _text_of(value[name])[:_LONGEST_TEXT]) for name in names]))
+    inspection, sections = world.inspect(entity), []
+    for element, value in inspection.items():
+        heading = element.__name__ + " (disabled)" * (element in inspection.disabled)
+        sections.append((heading, [(name, _text_of(each)[:_LONGEST_TEXT]) for name, each in _rows_of(value)]))
+    if counts := inspection.source_counts:
+        sections.append(("Pointed at by", [(cls.__name__, f"{count:,}") for cls, count in counts.items()]))
     return sections
+
+
+def _rows_of(value: Any) -> list[tuple[str, Any]]:
+    if not isinstance(value, ecs.Buffer):
+        return [(name, value[name]) for name in field_names(type(value))]
+    return [("length", len(value)), *((f"[{i}]", value[i]) for i in range(min(len(value), _INSPECTED_ITEMS)))]
 
 
 def _text_of(value: Any) -> str:
@@ -190,6 +207,8 @@ def _text_of(value: Any) -> str:
         return f"entity {value.index}" if value.is_set else "null"
     if isinstance(value, float):
         return f"{value:.2f}" if 100 <= abs(value) < 1e9 else f"{value:.4g}"
-    if type(value) is np.ndarray:
-        return np.array2string(value, precision=3, threshold=12, separator=", ")
+    if isinstance(value, VECTORS):
+        return f"({', '.join(_text_of(float(each)) for each in value)})"
+    if isinstance(value, np.ndarray) and not isinstance(value, ecs.Column):
+        return np.array2string(np.asarray(value), precision=3, threshold=12, separator=", ")
     return str(value)

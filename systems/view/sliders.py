@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import ecs
-from systems.view.fields import field_names, no_such_field
+from systems.records import field_names
+from systems.view.fields import no_such_field
 
 
 @dataclass(frozen=True)

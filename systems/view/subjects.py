@@ -11,6 +11,7 @@ import shapely
 from numpy.typing import NDArray
 
 import ecs
+from systems.records import field_names, no_position, placing_field
 from systems.view import fields
 from systems.view.colours import Colouring, Scale, vehicle_speed_scale
 from systems.view.fields import Field
@@ -75,6 +76,7 @@ class Subject:
             raise ValueError(f"dt must be more than 0, not {dt}")
         self.world, self.position, self.dt = world, position, dt or 0.0
         self._query = world.query(_require_position(position))
+        self._placing_field = placing_field(position) or ""
         self._radius = _read_radius(radius)
         self.scene = self._make_scene(read_shapes(walls, "walls"), read_shapes(roads, "roads"), bounds)
         self.has_bounds = bool(bounds is not None or self.scene.floors or self.scene.walls or self.scene.roads)
@@ -139,7 +141,8 @@ class Subject:
         records = np.asarray(self._query.read(self.position))
         if "x" in (records.dtype.names or ()):
             return records["x"], records["y"]
-        return records["position"][:, 0], records["position"][:, 1]
+        points = records[self._placing_field]
+        return points[:, 0], points[:, 1]
 
     def frame(self) -> Frame:
         """A copy of the present. Its ids are the handles."""
@@ -214,13 +217,13 @@ def entity_of(identifier: int) -> ecs.Entity:
 def _require_position(position: Any) -> Any:
     if not fields.is_element(position):
         raise TypeError(f"name the fragment that holds positions, as in (world, Position); not {position!r:.60}")
-    names, default = fields.field_names(position), position()
+    names, default = field_names(position), position()
     if "x" in names:
         is_place = "y" in names and all(isinstance(default[axis], int | float) for axis in "xy")
     else:
-        is_place = "position" in names and np.shape(default["position"]) in ((2,), (3,))
+        is_place = placing_field(position) is not None
     if not is_place:
-        raise TypeError(f"{position.__name__} needs the numbers x and y, or an array called position, as Transform has")
+        raise no_position(position)
     return position
 
 

@@ -177,3 +177,16 @@ def test_mistakes_are_named(position, periods, options, message):
     with pytest.raises((ValueError, TypeError, ecs.ScheduleError), match=message):
         lod.install(world, position, periods, **options)
     assert world.digest() == before
+
+
+def test_a_fragment_that_starts_with_a_vector_is_a_position():
+    class Flat(ecs.Fragment):
+        at: ecs.Vec2
+        heading: ecs.Vec3
+
+    world = ecs.World()
+    entities = world.spawn(3, Flat([(1, 1), (0, 20), (30, 30)]))
+    lod.install(world, Flat, PERIODS)
+    world.spawn(1, lod.Viewer)
+    world.step(0.1, steps=2)
+    assert levels(world, entities) == [0, 1, 2]

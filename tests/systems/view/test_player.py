@@ -13,8 +13,9 @@ import ecs
 from systems import crowd, view
 from systems.view import pacing, packing, player
 from systems.view.colours import MISSING
+from systems.view.fields import Field
 from systems.view.sliders import BoundSlider
-from systems.view.subjects import stepped_subject_of
+from systems.view.subjects import stepped_subject_of, subject_of
 from tests.systems.view.worlds import Burn, Marked, Mood, Place, Spark, Team, Wind, room, sparks, two_floors
 
 
@@ -167,6 +168,54 @@ def test_a_click_looks_in_the_frame_that_was_clicked(loop):
     assert frame["mark"]["x"] == 80
     world.destroy(entities[4])
     assert "mark" not in browser.latest()
+
+
+class Spot(ecs.Fragment):
+    at: ecs.Vec2
+
+
+class Speed(ecs.Fragment):
+    value: ecs.Vec3
+
+
+class Route(ecs.Buffer[ecs.Vec2]):
+    pass
+
+
+class Follows(ecs.Relation):
+    gap: ecs.f32 = 1.5
+
+
+def convoy():
+    world = ecs.World()
+    speeds, routes = Speed([(3, 4, 0), (0, 0, 2), (1, 0, 0)]), Route.ragged(np.arange(22).reshape(11, 2), [2, 9, 0])
+    entities = world.spawn(3, Spot([(10, 20), (30, 40), (50, 60)]), speeds, routes)
+    world.add(entities, Follows(entities[[1, 0, 0]]))
+    return subject_of(world, Spot), entities
+
+
+def test_the_inspector_shows_vectors_buffers_and_relations():
+    subject, entities = convoy()
+    assert {heading: dict(rows) for heading, rows in subject.details(entities[0])["sections"]} == {
+        "Follows": {"target": "entity 2", "gap": "1.5"},
+        "Route": {"length": "2", "[0]": "(0, 1)", "[1]": "(2, 3)"},
+        "Speed": {"value": "(3, 4, 0)"},
+        "Spot": {"at": "(10, 20)"},
+        "Pointed at by": {"Follows": "2"},
+    }
+    assert len(dict(subject.details(entities[1])["sections"])["Route"]) == 1 + 8
+
+
+def test_vectors_place_entities_and_colour_them():
+    subject, _ = convoy()
+    assert (subject.frame().points + subject.offset).tolist() == [[10, 20], [30, 40], [50, 60]]
+    colours = {}
+    for field in [*subject.choices(), Field.named((Speed, "value"), "colour")]:
+        subject.colour_by(field)
+        colours[field.title] = subject.frame().values[field.title].tolist()
+    assert colours["Speed length"] == colours["Speed.value length"] == [5, 2, 1]
+    assert (colours["Route length"], colours["Speed.value.z"]) == ([2, 9, 0], [0, 2, 0])
+    assert (colours["Follows.target"], colours["Spot.at.y"]) == ([True] * 3, [20, 40, 60])
 
 
 def test_the_inspector_shows_every_kind_of_element(loop):
