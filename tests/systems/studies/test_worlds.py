@@ -91,7 +91,7 @@ def test_histories_are_tidy_and_come_back_from_the_folder(run_here, tmp_path, re
     assert [row["Totals.height"] for row in read_csv(tmp_path / "history.csv")] == [*"123123246246"]
     with pytest.raises(studies.StudyError, match="differs in its steps"):
         run_here(garden, 2, resume=True, **options | {"steps": 4})
-    with pytest.raises(studies.StudyError, match="no run recorded 'Plants'.*Plant"):
+    with pytest.raises(studies.StudyError, match=r"no run recorded 'Plants'.*Plant"):
         resumed.history("Plants")
 
 
