@@ -315,6 +315,14 @@ def _repeat_write(tables: Tables, at: int, end: int, length: int, code: int, ele
 
 
 @helper
+def _repeat_destroy(tables: Tables, plan: MoveList, at: int, end: int) -> int:
+    while _is_like(tables, at, end, COMMAND_BYTES, DESTROY):
+        _destroy(tables, plan, record_at(Command, at).entity)
+        at += COMMAND_BYTES
+    return at
+
+
+@helper
 def _repeat_sparse(
     tables: Tables, plan: MoveList, state: Playback, at: int, end: int, length: int, code: int, element: int
 ) -> int:
@@ -367,7 +375,9 @@ def plan_commands(tables: Tables, plan: MoveList, state: Playback, buffers: Buff
             state.restructured |= operation != SET and operation < SIGNAL
             at += length
             # Most commands are like the one before, and then the same decision holds.
-            if operation <= DISABLE and not state.born_count and at < end and load_i64(at + 8) == code:
+            if operation == DESTROY and not state.born_count:
+                at = _repeat_destroy(tables, plan, at, end)
+            elif operation <= DISABLE and not state.born_count and at < end and load_i64(at + 8) == code:
                 info = tables.elements[element]
                 if info.is_shared or info.holds_objects or info.reports_adding or (info.item_size and operation <= SET):
                     continue
