@@ -48,11 +48,12 @@ from ecs.errors import (
     SnapshotError,
     StructuralChangeError,
 )
+from ecs.execution.clock import Time
 from ecs.jit.kernel import kernel, on_compile
-from ecs.kernels.lookup import Lookup
-from ecs.kernels.parameters import Gather, Mask, Max, Min, PerRow, Row, Sum, Time, Write
 from ecs.kernels.processor import Processor, observer, processor
-from ecs.kernels.random import Random
+from ecs.parameters.annotations import Gather, Mask, Max, Min, PerRow, Row, Sum, Write
+from ecs.parameters.lookup import Lookup
+from ecs.parameters.random import Random
 from ecs.storage.layout import layout
 from ecs.world.query import Query
 from ecs.world.world import World

@@ -4,7 +4,7 @@ A part describes its state once, as sections. Snapshots, digests and clones are 
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from ecs.elements.fields import ENTITY_FIELD, FieldType
 from ecs.elements.record import Record
+from ecs.execution.hooks import StepHook
 
 LARGEST_COUNTER = 2**62  # So that it can go on rising in an i64.
 
@@ -115,6 +116,13 @@ class Part:
     @property
     def nbytes(self) -> int:
         return 0
+
+    def follow_processors(self, parameters: Sequence[Any]) -> None:
+        """The world's processors have changed, and these are all their bound parameters."""
+
+    def hooks(self) -> Iterable[StepHook]:
+        """Its work in each step. This is asked again, before a call of `step`, whenever `Epoch.now` has risen."""
+        return ()
 
     def sections(self) -> Iterable[Section]:
         """All its state, in any order, with no two sections of one name and class. This changes nothing observable.

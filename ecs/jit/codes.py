@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any
 
-from numba import types
+from numba import typeof, types
 
 from ecs.jit import internals
 from ecs.jit.kernel import JIT_IS_OFF
@@ -23,6 +23,12 @@ def code_address(kernel: Any, *parameters: Any) -> int:
     address = id(kernel) if JIT_IS_OFF else int(kernel.address(*given))
     _kernels[address] = kernel
     return address
+
+
+def load_kernel(kernel: Any, *arguments: Any) -> None:
+    """Compile it for arguments like these, without calling it."""
+    if not JIT_IS_OFF and not kernel.overloads:
+        kernel.compile(tuple(map(typeof, arguments)))
 
 
 def guarded_call(address: int, *arguments: Any) -> tuple[int, int]:

@@ -18,6 +18,7 @@ from ecs.jit.reach import Reach
 F = TypeVar("F", bound=Callable[..., Any])
 
 JIT_IS_OFF = bool(numba.config.DISABLE_JIT)
+prange = numba.prange
 
 _listeners: list[Callable[[str], object]] = []
 _loaded: dict[str, tuple[Any, ...]] = {}  # Machine code is never freed, so it may as well be found again.

@@ -7,16 +7,16 @@ from weakref import WeakKeyDictionary
 
 from ecs.elements.name import Name
 from ecs.elements.schema import Schema
+from ecs.execution.stages import Frame
 from ecs.jit.copies import Mode
 from ecs.jit.findings import Notice, unseeded_draws
 from ecs.jit.kernel import Kernel, with_options
 from ecs.jit.reach import Reach, uses_prange
 from ecs.jit.values.types import RefType
 from ecs.kernels.diagnostics import short_errors
-from ecs.kernels.driver import Frame
 from ecs.kernels.processor import Processor
-from ecs.kernels.signature import Grain, Role
-from ecs.kernels.source import Writer
+from ecs.parameters.parameter import Grain
+from ecs.parameters.source import SweepSource
 
 ABSENT_OPTIONAL = re.compile(r"expected .*?(\w+)#\w+\]*, got None")
 
@@ -66,14 +66,14 @@ def warn_of_python(processor: Processor) -> None:
 def _compile(processor: Processor, schemas: Mapping[type, Schema], debug: bool, threads: bool) -> Compiled:
     runs_once = processor.grain is Grain.STEP
     # Commands are recorded in order, so a function that takes them keeps to one thread.
-    threads = threads and runs_once and processor.parallel and Role.COMMANDS not in processor.roles
+    threads = threads and runs_once and processor.parallel and not processor.records_commands
     with short_errors(processor):
         parallel = threads and uses_prange(processor.python_function)
         function = with_options(processor.function, forceinline=not runs_once, parallel=parallel)
         chunk_filter = processor.chunk_filter and with_options(processor.chunk_filter)
         threads = threads and Reach(function, chunk_filter).uses_prange
-        sweep = Writer(processor, schemas, debug, has_prange=threads).write(function, chunk_filter)
-        mode = Mode(threads=threads, boundscheck=debug, checked=getattr(processor, "checked", True))
+        sweep = SweepSource(processor, schemas, debug, has_prange=threads).write(function, chunk_filter)
+        mode = Mode(threads=threads, boundscheck=debug, checked=processor.checked)
         kernel = Kernel(sweep, {"no_cpython_wrapper": True}, mode)
         address = kernel.address(RefType(Frame._schema_, writable=True))
     for text in kernel.reach.strings:  # Cached code stores a name's id without ever meeting its text.

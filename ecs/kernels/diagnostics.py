@@ -14,7 +14,7 @@ from ecs.errors import CompileError
 from ecs.jit import internals
 from ecs.jit.native import REFUSAL
 from ecs.kernels.processor import Processor
-from ecs.kernels.signature import Role
+from ecs.parameters.gather import GatherParameter
 
 NOT_THE_USERS = (internals.NUMBA_FOLDER, str(Path(__file__).parents[1]), "<")
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")
@@ -108,7 +108,7 @@ def _library_call(report: str, processor: Processor) -> str | None:
 
 def _for_a_gather(reason: str, source: str, processor: Processor) -> str:
     """Compiled code sees a Gather as any read-only column, so go by the name that the line starts with."""
-    gathers = [each.name for each in processor.parameters if each.role is Role.GATHER]
+    gathers = [each.name for each in processor.parameters if isinstance(each, GatherParameter)]
     target = re.search(r"(\w+)[\w.]*(?:\[.*\][\w.]*)?\s*(?:[-+*/%|&^]*=(?!=)|\.(?:fill|sort)\()", source)
     others = [each.name for each in processor.parameters if each.name not in gathers and not each.writable]
     if READ_ONLY not in reason or not gathers or (target and target[1] in others):

@@ -6,23 +6,16 @@ import sys
 from collections.abc import Callable, Iterable, Mapping
 from functools import update_wrapper
 from types import FunctionType
-from typing import Any, TypedDict, Unpack, overload
+from typing import Any, Literal, TypedDict, Unpack, overload
 from weakref import WeakValueDictionary
-
-from numba.extending import is_jitted
 
 from ecs.elements.kinds import Element, element_class, is_masked, is_shared
 from ecs.errors import CompileError, suggest
-from ecs.kernels.signature import (
-    STORED,
-    Grain,
-    Role,
-    check_access,
-    check_filter,
-    check_races,
-    read_parameters,
-    settle_grain,
-)
+from ecs.jit.kernel import in_python
+from ecs.kernels.signature import check_access, check_filter, read_parameters, settle_grain
+from ecs.parameters.commands import CommandsParameter
+from ecs.parameters.parameter import Grain
+from ecs.parameters.rows import MaskParameter
 
 Function = Callable[..., Any]
 Types = Iterable[type[Element]] | type[Element]
@@ -38,6 +31,8 @@ class CommonOptions(TypedDict, total=False):
     after: "Iterable[Processor | str] | Processor | str"
     parallel: bool
     compiled: bool
+    checked: bool
+    order: Literal["stored", "random"]
     name: str
 
 
@@ -102,6 +97,10 @@ class Processor:
         self.group: str | None = options.get("group")
         self.every = operator.index(options.get("every", 1))
         self.parallel, self.compiled = (bool(options.get(keyword, True)) for keyword in ("parallel", "compiled"))
+        self.checked = bool(options.get("checked", True))
+        self.order: str = options.get("order", "stored")
+        if self.order not in ("stored", "random"):
+            raise ValueError(f'processor {self.name!r}: order is "stored" or "random", not {self.order!r}')
         if self.every < 1:
             raise ValueError(f"processor {self.name!r}: every is a number of steps, at least 1, not {self.every}")
         if not all(isinstance(each, Processor | str) for each in self.before + self.after):
@@ -116,19 +115,33 @@ class Processor:
         self.is_triggered = bool(self.observed or self.signals)
         self.grain, self.parameters = settle_grain(read_parameters(self.python_function, scope), self.is_triggered)
         self.filter_parameters = read_parameters(python_function(self.chunk_filter), scope) if self.chunk_filter else []
-        self.roles = {each.role for each in self.parameters}
+        self.records_commands = any(isinstance(each, CommandsParameter) for each in self.parameters)
+        self.needs_rows = any(each.needs_rows for each in self.parameters)
         check_access(self.parameters)
         check_filter(self.filter_parameters)
         everything = self.parameters + self.filter_parameters
-        if self.parallel and self.compiled and self.grain is not Grain.STEP:
-            check_races(everything)
-        asked = [each.cls for each in everything if each.role in (*STORED, Role.GATHER) and not each.optional]
+        self._check_order()
+        for each in everything:
+            each.check(self)
+        asked = [cls for each in everything for cls in each.required]
         # What `changed` names is required too, unless it is said to be optional.
         loose = {each.cls for each in everything if each.optional} | set(self.any_of)
         implied = [*(cls for cls in self.changed if cls not in loose), self.observed]
         self.required = tuple(dict.fromkeys(cls for cls in (*asked, *self.all_of, *implied) if cls))
         self.is_masked = self.is_triggered or any(map(is_masked, self.required + self.any_of + self.none_of))
+        self._takes_mask = any(isinstance(each, MaskParameter) for each in self.parameters)
+        self.needs_masks = self.is_masked or self._takes_mask
         self._check_combination()
+
+    def _check_order(self) -> None:
+        if self.order != "random":
+            return
+        if self.parallel and self.compiled:
+            raise TypeError('order="random" visits one entity at a time, so it needs parallel=False.')
+        if self.grain is not Grain.ENTITY:
+            raise TypeError('order="random" is for a function of one entity. Give it a fragment or `entity: Entity`.')
+        if self.chunk_filter:
+            raise TypeError('order="random" does not go chunk by chunk, so it takes no chunk_filter. Test in the body.')
 
     def _check_combination(self) -> None:
         for name in {each.name for each in self.parameters if each.writable} & _assigned_names(self.python_function):
@@ -137,18 +150,13 @@ class Processor:
             )
         for cls in set(self.required) & set(self.none_of):
             raise TypeError(f"it both needs {cls.__name__} and has it in none_of, so nothing could match.")
-        if self.grain is Grain.CHUNK and self.is_masked and Role.MASK not in self.roles:
+        if self.grain is Grain.CHUNK and self.is_masked and not self._takes_mask:
             raise TypeError("only some rows of a chunk are for it, so it needs a `mask: Mask` that tells which.")
         filters = self.all_of or self.any_of or self.none_of
-        if self.grain is Grain.STEP and (
-            self.changed or self.chunk_filter or (filters and Role.GATHER not in self.roles)
-        ):
+        if self.grain is Grain.STEP and (self.changed or self.chunk_filter or (filters and not self.needs_rows)):
             raise TypeError(
                 "it runs once a step, so a filter does nothing. Add `entity: Entity` to run for each match."
             )
-        for each in self.parameters if self.compiled else ():
-            if each.role is Role.WORLD or getattr(each.cls, "_objects_", False):
-                raise TypeError(f"{each.name!r} receives Python objects, which needs compiled=False.")
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         """Call the plain function, as a unit test would."""
@@ -176,7 +184,7 @@ def _assigned_names(function: FunctionType) -> set[str]:
 
 
 def python_function(function: Any) -> FunctionType:
-    plain = function.py_func if is_jitted(function) else function
+    plain = in_python(function)
     if not isinstance(plain, FunctionType):
         raise TypeError(f"a processor is made from a plain or @njit function, not from {function!r}")
     return plain
@@ -190,7 +198,8 @@ def processor(function: Any = None, /, **options: Any) -> Any:
     """Make a processor of a function. Its annotations are its query, and declare what it reads and writes.
 
     Keywords that filter: `all_of`, `any_of`, `none_of`, `changed`, `chunk_filter` and `signals`. That schedule:
-    `phase`, `group`, `before`, `after` and `every`. Others: `parallel`, `compiled` and `name`.
+    `phase`, `group`, `before`, `after` and `every`. With `parallel=False`, `order="random"` visits the matches in
+    a fresh permutation each step. `checked=False` leaves indices unchecked. Others: `compiled` and `name`.
 
     Raises `CompileError` for parameters that make no sense or that declare a race.
     """

@@ -7,9 +7,8 @@ import numpy as np
 
 from ecs.commands.flush import Batch, Flusher, Outcome
 from ecs.commands.stream import BufferList, Recording
+from ecs.execution.context import Context
 from ecs.jit.interrupts import HeldInterrupt
-from ecs.relations.index import Relations
-from ecs.schedule.binding import Context
 from ecs.schedule.signals import Signals, due_time
 from ecs.schedule.stage import StageRunner
 
@@ -21,7 +20,7 @@ class Committer:
     def __init__(self, context: Context, signals: Signals, strict: bool) -> None:
         self._context, self._storage, self._signals = context, context.storage, signals
         self.flusher = Flusher(context.storage, strict)
-        self.relations = Relations(context.storage)
+        self.relations = context.relations
         self.observers: list[StageRunner] = []
         self.recordings: list[Recording] = []  # Those not in use.
         self.dropped = self.flushes = 0

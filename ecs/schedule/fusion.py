@@ -5,14 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from ecs.elements.kinds import Element, stored_bytes
 from ecs.jit.kernel import JIT_IS_OFF
 from ecs.kernels.processor import Processor
-from ecs.kernels.signature import Grain, Role
+from ecs.parameters.elements import SingleParameter
+from ecs.parameters.parameter import Grain
 from ecs.storage.layout import ALIGNMENT
 
 STRIP_BYTES = (
     8192  # Measured: from 4 to 16 KB are alike. Less pays for more calls, and more leaves the first-level cache.
 )
-# Each of these sees, or is placed by, chunks other than the one at hand.
-BEYOND_THE_CHUNK = {Role.LOOKUP: "Lookup", Role.GATHER: "Gather", Role.PER_ROW: "PerRow", Role.ROW: "Row"}
 
 
 def barrier(processor: Processor) -> str | None:
@@ -22,30 +21,26 @@ def barrier(processor: Processor) -> str | None:
     if processor.grain is Grain.STEP:
         return "runs once a step"
     for each in processor.parameters:
-        inner = f"[{each.cls.__name__}]" if each.cls else ""
-        if each.role in BEYOND_THE_CHUNK:
-            return f"takes {BEYOND_THE_CHUNK[each.role]}{inner}"
-        if each.marker:
-            return f"takes {each.marker.value}{inner}"
-        if each.writes_shared_state:
-            return f"writes {each.cls.__name__}, which chunks share"
+        if each.barrier:
+            return each.barrier
     if processor.is_triggered:
         return "runs on chosen entities"
+    if processor.order == "random":
+        return "goes in a random order"
     return None if processor.parallel else "has parallel=False"
 
 
 def streamed_columns(stage: Sequence[Processor]) -> set[type[Element]]:
     """The fragments whose columns a stage reads from end to end. Of a wide one it may use only a little."""
     parameters = (each for processor in stage if not processor.is_masked for each in processor.parameters)
-    in_columns = (each.cls for each in parameters if each.role in (Role.RECORD, Role.COLUMN) and not each.cls._sparse_)
-    return {cls for cls in in_columns if 0 < stored_bytes(cls) <= ALIGNMENT}
+    return {cls for each in parameters for cls in each.streamed if 0 < stored_bytes(cls) <= ALIGNMENT}
 
 
 def strip_rows(stage: Sequence[Processor]) -> int:
     """How many rows a stage's processors can all run on before any moves on. Zero if they need whole chunks."""
     parameters = [each for processor in stage for each in processor.parameters]
     by_row = all(processor.grain is Grain.ENTITY and not processor.chunk_filter for processor in stage)
-    if len(stage) == 1 or not by_row or any(each.role is Role.SINGLE and each.writable for each in parameters):
+    if len(stage) == 1 or not by_row or any(isinstance(each, SingleParameter) and each.writable for each in parameters):
         return 0
     row_bytes = sum(map(stored_bytes, streamed_columns(stage)))
     return max(128, STRIP_BYTES // max(row_bytes, 1) // 64 * 64)

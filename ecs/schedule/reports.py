@@ -7,7 +7,8 @@ from itertools import groupby
 from ecs import display
 from ecs.errors import counted
 from ecs.kernels.processor import Processor
-from ecs.kernels.signature import Role
+from ecs.parameters.parameter import Grain
+from ecs.schedule.binding import Binding
 from ecs.schedule.fusion import barrier
 from ecs.schedule.scheduler import Scheduler
 
@@ -40,6 +41,9 @@ class Schedule:
             for runner in runners
         )
         """In the order in which they run."""
+        scheduler.report_to_bindings()
+        self.unmatched = tuple(name for name, binding in scheduler.bindings.items() if _has_never_matched(binding))
+        """The processors whose query has never matched an entity, which is usually a missing fragment."""
 
     @property
     def order(self) -> list[str]:
@@ -52,11 +56,19 @@ class Schedule:
             lines, records = [], False
             for number, stage in stages:
                 members = [self._processors[name] for name in stage.processors]
-                lines.append((f"{number}. ", list(map(_label, members)), stage._note))
-                records |= any(Role.COMMANDS in each.roles for each in members)
+                lines.append((f"{number}. ", list(map(self._label, members)), stage._note))
+                records |= any(each.records_commands for each in members)
             yield phase, lines + [("", ["then commands are played back"], "barrier: flush")] * records
         if observers := [each for each in self._processors.values() if each.observed]:
-            yield "observers", [("", [_label(each)], "") for each in observers]
+            yield "observers", [("", [self._label(each)], "") for each in observers]
+
+    def _label(self, processor: Processor) -> str:
+        name = processor.name
+        if processor.observed:
+            return f"{name}, when {processor.observed.__name__} is {'added' if processor.added else 'removed'}"
+        notes = [f"in {processor.group}"] * bool(processor.group) + [f"every {processor.every}"] * (processor.every > 1)
+        notes += [f"on {signal}" for signal in processor.signals] + ["never matched"] * (name in self.unmatched)
+        return name + (f" ({', '.join(notes)})" if notes else "")
 
     def __repr__(self) -> str:
         lines = []
@@ -78,22 +90,20 @@ class Schedule:
         return display.panel(title, display.table(("phase", "stage", "processors", ""), rows, "lrll"), key)
 
 
-def _label(processor: Processor) -> str:
-    if processor.observed:
-        return f"{processor.name}, when {processor.observed.__name__} is {'added' if processor.added else 'removed'}"
-    notes = [f"in {processor.group}"] * bool(processor.group) + [f"every {processor.every}"] * (processor.every > 1)
-    notes += [f"on {name}" for name in processor.signals]
-    return processor.name + (f" ({', '.join(notes)})" if notes else "")
+def _has_never_matched(binding: Binding) -> bool:
+    processor = binding.processor
+    has_query = (processor.grain is not Grain.STEP or processor.needs_rows) and not processor.observed
+    return has_query and not binding.has_matched and not binding.matcher.count()
 
 
 class Profile(Mapping[str, float]):
     """Seconds by processor, over `steps` steps. `upkeep` holds the engine's own work between them."""
 
     def __init__(self, scheduler: Scheduler) -> None:
-        scheduler.account_for_time()
+        scheduler.report_to_bindings()
         self._seconds = {name: binding.seconds for name, binding in scheduler.bindings.items()}
-        self.upkeep = dict(scheduler.upkeep)
-        self.steps = scheduler.steps_profiled
+        self.upkeep = dict(scheduler.steps.upkeep)
+        self.steps = scheduler.steps.steps_profiled
 
     def __getitem__(self, name: str) -> float:
         return self._seconds[name]

@@ -1,28 +1,23 @@
 """A world's processors, and the step that runs them."""
 
-import struct
 from collections.abc import Sequence
 from itertools import groupby
-from time import perf_counter
-
-import numpy as np
 
 from ecs.elements.name import Name
 from ecs.elements.resource import Epoch
 from ecs.errors import ScheduleError, suggest
+from ecs.execution.context import Context
+from ecs.execution.stages import NEVER
 from ecs.jit.interrupts import HeldInterrupt
 from ecs.kernels.processor import Processor
 from ecs.schedule import edits
-from ecs.schedule.binding import NEVER, Binding, Context
-from ecs.schedule.committer import WHILE_RUNNING, Committer
+from ecs.schedule.binding import Binding
+from ecs.schedule.committer import Committer
 from ecs.schedule.fusion import fused
 from ecs.schedule.order import in_order
-from ecs.schedule.phase import PhaseRunner
 from ecs.schedule.signals import Signals
 from ecs.schedule.stage import StageRunner
-
-CLOCK = struct.Struct("=fdq")  # The fields of `Time`.
-MERGE_BUDGET = 4096  # Rows a step: about 50 microseconds of copying.
+from ecs.schedule.steps import StepRunner
 
 
 def _is_replaced(old: Processor, added: Sequence[Processor]) -> bool:
@@ -36,12 +31,8 @@ class Scheduler:
         self.signals = Signals()
         self.committer = Committer(context, self.signals, strict)
         self.bindings: dict[str, Binding] = {}
-        self.upkeep = {"commands": 0.0, "merging chunks": 0.0}
-        self.steps_profiled = 0
+        self.steps = StepRunner(context, self.committer, self.signals)
         self._stages: dict[str, list[StageRunner]] | None = None
-        self._phases: list[PhaseRunner] = []
-        self._clock = context.resources.time._data.reshape(1).view(np.uint8).data
-        self._listeners: dict[str, list[int]] = {}
         self._may_run_long = False
         self._prepared_at = self._cells_run = NEVER
 
@@ -66,6 +57,16 @@ class Scheduler:
             self.context.seen.pop(name, None)
         self._rearrange(self.bindings | bindings)
 
+    def adopt(self, other: "Scheduler") -> None:
+        """Take on the processors of the world that this one is a clone of, with their code."""
+        bindings = {name: Binding(each.processor, self.context) for name, each in other.bindings.items()}
+        other.report_to_bindings()
+        for name, binding in bindings.items():
+            binding.share_code(other.bindings[name])
+            binding.has_matched = other.bindings[name].has_matched
+        self._cells_run = other._cells_run
+        self._rearrange(bindings)
+
     def follow_edits(self) -> None:
         """In a notebook, take up new definitions of processors and of whatever they reach."""
         if self._storage.locks or (cells := edits.cells_run()) is None:
@@ -86,11 +87,11 @@ class Scheduler:
         self._rearrange({name: each for name, each in self.bindings.items() if name not in names})
 
     def _rearrange(self, bindings: dict[str, Binding]) -> None:
-        self.account_for_time()
+        self.report_to_bindings()
         self.bindings, self._stages, self._prepared_at = bindings, None, NEVER
         self._may_run_long = any(each.in_python or each.processor.observed for each in bindings.values())
         processors = in_order([each.processor for each in bindings.values()], self.phases, complete=False)
-        self._listeners = {each.name: [Name(name).id for name in each.signals] for each in processors if each.signals}
+        self.steps.listeners = {p.name: [Name(name).id for name in p.signals] for p in processors if p.signals}
         self.committer.observers = [
             StageRunner([bindings[each.name]], self.context) for each in processors if each.observed
         ]
@@ -98,6 +99,9 @@ class Scheduler:
             added=[each.added for each in processors if each.added],
             removed=[each.removed for each in processors if each.removed],
         )
+        parameters = [parameter for binding in bindings.values() for parameter in binding.parameters]
+        for part in list(self.context.parts.values()):
+            part.follow_processors(parameters)
 
     def stages(self) -> dict[str, list[StageRunner]]:
         """By phase, for the phases that have processors."""
@@ -112,77 +116,27 @@ class Scheduler:
                     (each for each in ordered if not each.observed), key=lambda each: each.phase
                 )
             }
-            self._phases = [PhaseRunner(runners, self.context, self.signals) for runners in self._stages.values()]
         return self._stages
 
     def runners(self) -> list[StageRunner]:
         return [*(runner for runners in (self._stages or {}).values() for runner in runners), *self.committer.observers]
 
-    def account_for_time(self) -> None:
+    def report_to_bindings(self) -> None:
         for runner in self.runners():
-            runner.account_for_time()
+            runner.report_to_bindings()
 
     def reset_profile(self) -> None:
-        self.upkeep, self.steps_profiled = dict.fromkeys(self.upkeep, 0.0), 0
+        self.steps.upkeep, self.steps.steps_profiled = dict.fromkeys(self.steps.upkeep, 0.0), 0
         for binding in self.bindings.values():
             binding.seconds = 0.0
 
     def step(self, dt: float, steps: int) -> None:
         self.follow_edits()
-        self.stages()
-        clock, storage = self._clock, self._storage
         if self._prepared_at != (epoch := Epoch.now):
+            phases = list(self.stages().values())
             for runner in self.runners():  # So that a processor that cannot run stops the step before it begins.
                 runner.prepare()
+            self.steps.plan(phases, [hook for part in list(self.context.parts.values()) for hook in part.hooks()])
             self._prepared_at = epoch
-        self.committer.stop = False
-        last_dt, elapsed, step = CLOCK.unpack_from(clock)
-        first, end, phases = step, step + steps, self._phases
         with HeldInterrupt(impatient=self._may_run_long) as interrupt:
-            try:
-                while step < end:
-                    CLOCK.pack_into(clock, 0, dt, elapsed, step)
-                    is_quiet = len(phases) == 1 and not self.signals.runs and not storage.may_merge
-                    for phase in phases:
-                        self._run_phase(phase, step, elapsed, dt, end - step - 1 if is_quiet else 0)
-                    _, elapsed, step = CLOCK.unpack_from(clock)  # Quiet steps may have gone by.
-                    elapsed, step = elapsed + dt, step + 1
-                    CLOCK.pack_into(clock, 0, dt, elapsed, step)
-                    if storage.may_merge:
-                        self._merge_chunks()
-                    interrupt.deliver()
-                    if self.committer.stop:
-                        break
-            finally:
-                _, elapsed, step = CLOCK.unpack_from(clock)
-                CLOCK.pack_into(clock, 0, last_dt if step == first else dt, elapsed, step)
-                self.steps_profiled += step - first
-
-    def _merge_chunks(self) -> None:
-        started = perf_counter()
-        with HeldInterrupt():
-            self._storage.merge_chunks(MERGE_BUDGET)
-        self.upkeep["merging chunks"] += perf_counter() - started
-
-    def _run_phase(self, phase: PhaseRunner, step: int, now: float, dt: float, spare_steps: int) -> None:
-        if self.signals.runs:
-            self.signals.deliver(now, self._listeners)
-        recording = self.committer.take_recording()
-        seen, inboxes, flushes = self.context.seen.copy(), self.signals.inboxes.copy(), None
-        try:
-            self._storage.locks.append(WHILE_RUNNING)
-            try:
-                phase.run(recording, step, dt, spare_steps)
-            finally:
-                self._storage.locks.remove(WHILE_RUNNING)
-            if size := recording.size():
-                flushes = self.committer.flushes
-                started = perf_counter()
-                self.committer.commit(recording.sealed(), size, recording.objects)
-                self.upkeep["commands"] += perf_counter() - started
-        except BaseException:
-            if flushes in (None, self.committer.flushes):  # The commands are lost, so their causes must be seen again.
-                self.context.seen, self.signals.inboxes = seen, inboxes
-            raise
-        finally:
-            self.committer.give_back([recording])
+            self.steps.run(dt, steps, interrupt)

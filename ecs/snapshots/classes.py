@@ -9,7 +9,7 @@ from ecs.elements.record import Record, schema_of
 from ecs.elements.relation import ChildOf
 from ecs.elements.transform import Transform, WorldTransform
 from ecs.errors import SnapshotError
-from ecs.kernels.parameters import Time
+from ecs.execution.clock import Time
 from ecs.snapshots.descriptions import describe_class, difference, origin_of
 from ecs.snapshots.manifest import Node
 

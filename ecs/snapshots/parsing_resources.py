@@ -8,7 +8,7 @@ from ecs.elements.column import view
 from ecs.elements.fields import ArraySlot, FieldType, Number
 from ecs.elements.resource import Resource
 from ecs.errors import SnapshotError
-from ecs.kernels.parameters import Time
+from ecs.execution.clock import Time
 from ecs.snapshots.classes import Classes
 from ecs.snapshots.container import bytes_of
 from ecs.snapshots.descriptions import anonymous_type, difference

@@ -17,9 +17,7 @@ MAX_ROWS = 2**40  # Rows with no bytes cost a file nothing.
 
 def sections_by_part(context: Any) -> dict[str, list[Section]]:
     """In an order that does not depend on how they came to be. A part that holds nothing is left out."""
-    found = {
-        part.saved_as: list(part.sections()) for part in list(getattr(context, "parts", {}).values()) if part.saved_as
-    }
+    found = {part.saved_as: list(part.sections()) for part in list(context.parts.values()) if part.saved_as}
     return {
         name: sorted(found[name], key=lambda each: (each.name, sort_key(each.cls) if each.cls else ()))
         for name in sorted(found)

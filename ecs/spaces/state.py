@@ -43,7 +43,9 @@ class SpaceState:
 
     def configure(self, settings: SpaceSettings) -> None:
         self.index.wraps, self.index.cell = bool(settings.wrap), settings.cell
-        for name, (offset, number), period in zip("xyz", placing_of(self.cls), settings.wrap or (0, 0, 0), strict=False):
+        for name, (offset, number), period in zip(
+            "xyz", placing_of(self.cls), settings.wrap or (0, 0, 0), strict=False
+        ):
             setattr(self.index, name, Axis(period, period and 1 / period, format_of(offset, number.dtype)))
         self._allocate(0)
 

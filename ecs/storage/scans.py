@@ -103,7 +103,7 @@ def list_tasks(tables: Tables, selection: Selection, counted: bool) -> int:
 
 
 @entry
-def transfer(tables: Tables, selection: Selection, element: int, array: int, into_storage: bool) -> None:
+def transfer(tables: Tables, selection: Selection, element: int, array: int, into_storage: bool) -> int:
     """Copy an element of every matching row to a dense array, or from one."""
     is_handles = element == HANDLES
     size = HANDLE_BYTES if is_handles else tables.elements[element].size
@@ -125,3 +125,4 @@ def transfer(tables: Tables, selection: Selection, element: int, array: int, int
                 stored = column + size * row if is_column else locate_row(tables, element, chunk, row, False)
                 copy_value(stored if into_storage else dense, dense if into_storage else stored, size)
                 dense += size
+    return 0

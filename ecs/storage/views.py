@@ -21,7 +21,7 @@ WORD = np.dtype(np.int64)
 class ChunkView:
     def __init__(self, storage: Storage, number: int) -> None:
         self._storage, self._pin = storage, Pin(storage.pool, number)
-        self.mutex = storage.mutex
+        self.mutex, self.number = storage.mutex, number
         chunk = storage.tables._stored("chunks")[number]
         self._address, self.rows = int(chunk["address"]), int(chunk["count"])
         self._archetype = storage.archetypes.known[chunk["archetype"]]
@@ -45,10 +45,12 @@ class ChunkView:
     def present(self, cls: type[Element], enabled_only: bool = True) -> np.ndarray:
         return self._storage.locate(self._words(), self._storage.elements.number(cls), enabled_only)[0] > 0
 
-    def stamp(self, cls: type[Element]) -> None:
+    def stamp(self, cls: type[Element], version: int = 0) -> None:
         if not is_shared(cls):
             offset = 0 if cls._sparse_ else self._offsets(cls).version
-            self._pin.view(self._address + offset, 1, WORD, writable=True)[0] = self._storage.advance_version()
+            self._pin.view(self._address + offset, 1, WORD, writable=True)[0] = (
+                version or self._storage.advance_version()
+            )
 
     def column(self, cls: type[Element], writable: bool) -> Any:
         stored = self._pin.view(self._address + self._offsets(cls).values, self.rows, cls._schema_.dtype, writable)

@@ -169,6 +169,6 @@ def measure_memory(scheduler: Scheduler) -> Memory:
         archetypes=tuple(archetypes),
         buffers=heap_bytes(storage.tables),
     )
-    for part in getattr(scheduler.context, "parts", {}).values():
+    for part in scheduler.context.parts.values():
         memory = replace(memory, **{part.memory_use: memory.parts[part.memory_use] + part.nbytes})
     return memory

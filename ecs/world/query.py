@@ -19,7 +19,7 @@ from ecs.elements.kinds import ConstSharedFragment, Element, Fragment, element_c
 from ecs.elements.relation import Relation
 from ecs.elements.resource import read_only
 from ecs.errors import MissingElementError, counted
-from ecs.kernels.parameters import Marker
+from ecs.parameters.annotations import Marker
 from ecs.storage.matching import Matcher
 from ecs.storage.scans import mask_chunk
 from ecs.storage.views import ChunkView

@@ -19,12 +19,12 @@ from ecs.elements.record import Record
 from ecs.elements.relation import Relation
 from ecs.elements.resource import Resource
 from ecs.errors import counted
+from ecs.execution.clock import Time
+from ecs.execution.context import Context
 from ecs.jit.interrupts import HeldInterrupt
 from ecs.jit.primitives import signed
-from ecs.kernels.parameters import Time
 from ecs.kernels.processor import Processor, Types, as_tuple
-from ecs.kernels.signature import WorldAccess
-from ecs.schedule.binding import Context
+from ecs.parameters.commands import WorldAccess
 from ecs.schedule.order import DEFAULT_PHASES
 from ecs.schedule.reports import Profile, Schedule
 from ecs.schedule.scheduler import Scheduler

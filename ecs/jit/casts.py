@@ -2,19 +2,14 @@
 
 from typing import Any
 
-import numpy as np
 from numba import types
 
-from ecs.elements.addresses import address_of, column_at
-from ecs.elements.entity import Entity
 from ecs.elements.fields import Number
-from ecs.jit.kernel import helper
 from ecs.jit.native import POINTER, Typed, native, refusal
-from ecs.jit.primitives import copy_bytes
 from ecs.jit.values import memory
-from ecs.jit.values.types import ColumnType
-from ecs.kernels.lookup import Index, find_anywhere
+from ecs.jit.values.types import ColumnType, RefType
 
+MASK = types.Array(types.boolean, 1, "C", readonly=True)
 RETURNS_NOTHING = "it returns a value, which nothing would use. Assign to the fields of a Write[...] parameter."
 
 
@@ -38,14 +33,14 @@ def _cast(kind: Any, address: Any, rows: Any = 0) -> Typed:
     return wanted, emit
 
 
-@helper
-def stage_sparse(index: Index, handles: int, rows: int, size: int, column: np.ndarray, back: bool) -> None:
-    """Copy a chunk's sparse values to a temporary column, or back from it."""
-    entities = column_at(Entity, handles, rows)
-    for row in range(rows):
-        stored, staged = find_anywhere(index, entities[row], False), address_of(column) + size * row
-        if stored > 0:
-            copy_bytes(stored if back else staged, staged if back else stored, size)
+def on_stack(value: Any) -> Any:
+    """A constructed record, where it can be changed until the calling function returns."""
+    return value
+
+
+@native(on_stack)
+def _on_stack(value: Any) -> Typed:
+    return RefType(value.of, True), lambda context, builder, stored: memory.on_stack(builder, stored)
 
 
 def discard(result: Any) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from ecs.elements.record import schema_of
 from ecs.elements.resource import Epoch, Resource
 from ecs.errors import MissingElementError
-from ecs.kernels.parameters import Time
+from ecs.execution.clock import Time
 
 
 def _after_fork() -> None:

@@ -1,17 +1,10 @@
 """The one compiled loop that runs every processor: over chunks, and within a chunk over a stage's calls."""
 
-import numpy as np
-from numba import prange
-from numpy.typing import NDArray
-
-from ecs.commands.stream import Buffer
+from ecs.commands.stream import CommandBuffer
 from ecs.elements.addresses import address_of, record_at
-from ecs.elements.column import Column
-from ecs.elements.fields import i64
-from ecs.elements.schema import Array
-from ecs.elements.state import State, Struct
+from ecs.execution.stages import FRAME_BYTES, Call, Frame, Lane, Stage
 from ecs.jit.codes import guarded_call, reraise
-from ecs.jit.kernel import entry, helper, inlined, kernel
+from ecs.jit.kernel import entry, helper, inlined
 from ecs.jit.primitives import (
     fill_bytes,
     load_i64,
@@ -25,99 +18,11 @@ from ecs.jit.primitives import (
     take_ticket,
 )
 from ecs.storage.rows import handles_address, place_of
-from ecs.storage.scans import Selection, Term, fill_mask
-from ecs.storage.tables import ABSENT, HANDLE_BYTES, Chunk, Tables
+from ecs.storage.scans import Selection, fill_mask
+from ecs.storage.tables import ABSENT, Chunk, Tables
 
-BUFFER_BYTES = Buffer._schema_.dtype.itemsize
+BUFFER_BYTES = CommandBuffer._schema_.dtype.itemsize
 TICKETS_PER_LANE = 16  # Enough to even out the load; few enough that neighbouring chunks stay on one thread.
-
-
-class Frame(Struct):
-    """What a chunk function is called with. One address for each of its parameters follows."""
-
-    rows: i64
-    start: i64
-    stop: i64  # The rows that a per-entity function is to run on in this call.
-    handles: i64
-    matches: i64  # The address of one bool a row: whether it is in the query.
-    chosen: i64  # Likewise: whether to run on it. Signals and observers choose fewer than match.
-    first_row: i64
-    matching_rows: i64
-    query_rows: i64
-    key: i64  # Of the random streams.
-    commands: i64
-    current_row: i64  # Kept up to date only in a debug world.
-    is_open: i64
-    nanoseconds: i64
-
-
-FRAME_BYTES = Frame._schema_.dtype.itemsize
-
-
-class Argument(Struct):
-    element: i64 = ABSENT  # If there is one, its address in the chunk is passed, or zero where it is absent.
-    address: i64
-    step: i64  # Added to `address` for each task.
-    written: i64 = ABSENT  # The element to stamp afterwards.
-
-
-class Call(Struct):
-    """One processor of a stage. Each pair of `first_` and `_count` is a range of one of the stage's arrays."""
-
-    code: i64
-    name_key: i64
-    every: i64 = 1
-    seen: i64  # The version of its last run.
-    is_masked: i64
-    buffer_set: i64 = ABSENT  # Its position among the calls that record commands.
-    first_argument: i64
-    argument_count: i64
-    filter_count: i64  # The last of its arguments are its chunk filter's.
-    first_term: i64
-    term_count: i64
-    first_watched: i64
-    watched_count: i64
-
-
-class Lane(Struct):
-    """One thread's first failure, in (call, task) order."""
-
-    failure: i64
-    call: i64
-    task: i64
-    entity: i64
-
-
-class Stage(State):
-    """Calls that run one after another on each chunk."""
-
-    calls: Column[Call]
-    arguments: Column[Argument]
-    terms: Column[Term]
-    watched: NDArray[np.int64]
-    columns: NDArray[np.int64]  # The elements to prefetch.
-    applies: NDArray[np.uint8]  # By archetype, then call.
-    pick_starts: NDArray[np.int64]  # By task, a range of `picks`. Empty unless only some rows are chosen.
-    picks: NDArray[np.int64]
-    task_of_chunk: NDArray[np.int32]  # Scratch for picking, and all zero between uses.
-    lanes: Column[Lane]
-    scratch: NDArray[np.uint8]  # For each lane and call: a frame, its addresses, and two masks.
-    frame_bytes: i64
-    strip_rows: i64  # Unless zero, all calls run on this many rows at a time, which then stay in the first-level cache.
-    first_bytes: i64  # Of each column of the next chunk, to prefetch.
-    mask_offset: i64
-    mask_bytes: i64
-    query_rows: i64
-    seed: i64
-    # From here to `is_timed`, all is set for each run.
-    step: i64
-    round: i64  # Of a listener, which runs again for each further signal to one entity.
-    first_version: i64
-    buffers: i64
-    lane_count: i64
-    is_timed: i64
-    gap: Array[i64, 8]  # Keeps the ticket, which every thread writes, off the cache line of all they read.
-    ticket: i64
 
 
 TICKET_OFFSET = Stage._schema_.fields["ticket"].offset
@@ -153,7 +58,7 @@ def _choose_rows(tables: Tables, stage: Stage, call: Call, chunk: Chunk, task: i
 
 
 @inlined
-def _open(tables: Tables, stage: Stage, selection: Selection, number: int, task: int, frame: Frame) -> bool:
+def open_frame(tables: Tables, stage: Stage, selection: Selection, number: int, task: int, frame: Frame) -> bool:
     """Fill in the frame for one call on one chunk, or give False if it does not run there."""
     call, listed = stage.calls[number], selection.tasks[task]
     chunk = tables.chunks[listed.chunk]
@@ -163,17 +68,19 @@ def _open(tables: Tables, stage: Stage, selection: Selection, number: int, task:
         return False
     if call.is_masked and not _choose_rows(tables, stage, call, chunk, task, frame):
         return False
-    frame.rows, frame.handles, frame.current_row = chunk.count, handles_address(tables, chunk), ABSENT
-    frame.start, frame.stop = 0, chunk.count
-    frame.first_row, frame.matching_rows, frame.query_rows = listed.first_row, listed.rows, stage.query_rows
+    frame.rows, frame.handles, frame.current_entity = chunk.count, handles_address(tables, chunk), 0
+    frame.start, frame.stop, frame.task = 0, chunk.count, 0 if stage.shuffle_code else task
+    frame.first_row, frame.matching_rows, frame.query_rows = listed.first_row, listed.rows, stage.listed_rows
+    if not call.has_matched and stage.listed_rows:
+        call.has_matched = 1
     frame.key = random_key(stage, call.name_key)
     if call.buffer_set != ABSENT:
-        frame.commands = stage.buffers + BUFFER_BYTES * (call.buffer_set * selection.task_count + task)
+        frame.commands = stage.buffers + BUFFER_BYTES * (call.buffer_set * selection.task_count + frame.task)
         first_handle = load_i64(frame.handles) if chunk.count else 0
-        record_at(Buffer, frame.commands).nonce = mix(frame.key, first_handle) & 0xFFFFFFFF
+        record_at(CommandBuffer, frame.commands).nonce = mix(frame.key, first_handle) & 0xFFFFFFFF
     for i in range(call.argument_count):
         argument = stage.arguments[call.first_argument + i]
-        address = argument.address + task * argument.step
+        address = argument.address + frame.task * argument.step
         if argument.element != ABSENT:
             place = place_of(tables, chunk.archetype, argument.element)
             address = 0 if place.offset == ABSENT else place.shared if place.shared else chunk.address + place.offset
@@ -182,7 +89,7 @@ def _open(tables: Tables, stage: Stage, selection: Selection, number: int, task:
 
 
 @inlined
-def _stamp(tables: Tables, stage: Stage, number: int, chunk: Chunk, passed_filter: bool) -> None:
+def stamp(tables: Tables, stage: Stage, number: int, chunk: Chunk, passed_filter: bool) -> None:
     call = stage.calls[number]
     end = call.first_argument + call.argument_count
     for i in range(call.first_argument if passed_filter else end - call.filter_count, end):
@@ -199,7 +106,7 @@ def _frame_of(stage: Stage, lane: int, number: int) -> Frame:
 
 
 @inlined
-def _invoke(stage: Stage, number: int, task: int, lane: Lane, frame: Frame) -> bool:
+def invoke(stage: Stage, number: int, task: int, lane: Lane, frame: Frame) -> bool:
     """Run a call on the frame's rows. Gives False if its chunk filter refused."""
     if lane.failure and number >= lane.call:  # A lane's tasks and rows only rise, so this could not come first.
         return False
@@ -209,7 +116,7 @@ def _invoke(stage: Stage, number: int, task: int, lane: Lane, frame: Frame) -> b
         frame.nanoseconds += nanoseconds() - started
     if failure:
         lane.failure, lane.call, lane.task = failure, number, task
-        lane.entity = 0 if frame.current_row == ABSENT else load_i64(frame.handles + HANDLE_BYTES * frame.current_row)
+        lane.entity = frame.current_entity
     return passed_filter != 0 or failure != 0
 
 
@@ -238,9 +145,9 @@ def _run_task(tables: Tables, stage: Stage, selection: Selection, task: int, lan
     chunk, calls, strip = tables.chunks[selection.tasks[task].chunk], len(stage.calls), stage.strip_rows
     for number in range(calls):
         frame = _frame_of(stage, lane, number)
-        frame.is_open = _open(tables, stage, selection, number, task, frame)
+        frame.is_open = open_frame(tables, stage, selection, number, task, frame)
         if frame.is_open:
-            _stamp(tables, stage, number, chunk, strip != 0 or _invoke(stage, number, task, stage.lanes[lane], frame))
+            stamp(tables, stage, number, chunk, strip != 0 or invoke(stage, number, task, stage.lanes[lane], frame))
     start, share = 0, strip // calls + 1
     while strip and start < chunk.count:
         for number in range(calls):
@@ -251,14 +158,15 @@ def _run_task(tables: Tables, stage: Stage, selection: Selection, task: int, lan
                     tables, stage, chunk, start + strip + number * share, start + strip + (number + 1) * share
                 )
                 frame.start, frame.stop = start, min(start + strip, chunk.count)
-                _invoke(stage, number, task, stage.lanes[lane], frame)
+                invoke(stage, number, task, stage.lanes[lane], frame)
         start += strip
 
 
-@kernel(error_model="numpy", nogil=True)
-def run_lane(tables: Tables, stage: Stage, selection: Selection, number: int) -> int:
+@entry
+def run_lane(address: int, number: int) -> int:
     """Run one thread's share, and give its failure. Its first tasks are its own, so that every thread works."""
-    lane = stage.lanes[number]
+    stage = record_at(Stage, address)
+    tables, selection, lane = record_at(Tables, stage.tables), record_at(Selection, stage.swept), stage.lanes[number]
     lane.failure = 0
     count = selection.task_count
     batch = max(1, count // (stage.lane_count * TICKETS_PER_LANE))
@@ -272,13 +180,6 @@ def run_lane(tables: Tables, stage: Stage, selection: Selection, number: int) ->
     return lane.failure
 
 
-@kernel(error_model="numpy", nogil=True, parallel=True)
-def run_lanes(code: int, tables: Tables, stage: Stage, selection: Selection) -> None:
-    """`code` is the address of `run_lane`, which is thus compiled only once."""
-    for number in prange(stage.lane_count):
-        guarded_call(code, tables, stage, selection, np.int64(number))
-
-
 @entry
 def raise_failure(failure: int) -> None:
     reraise(failure)
@@ -287,9 +188,9 @@ def raise_failure(failure: int) -> None:
 @entry
 def open_task(tables: Tables, stage: Stage, selection: Selection, task: int) -> bool:
     """For a Python processor, which is alone in its stage."""
-    return _open(tables, stage, selection, 0, task, _frame_of(stage, 0, 0))
+    return open_frame(tables, stage, selection, 0, task, _frame_of(stage, 0, 0))
 
 
 @entry
 def stamp_chunk(tables: Tables, stage: Stage, chunk: int, passed_filter: bool) -> None:
-    _stamp(tables, stage, 0, tables.chunks[chunk], passed_filter)
+    stamp(tables, stage, 0, tables.chunks[chunk], passed_filter)

@@ -1,8 +1,7 @@
-"""`PerRow[R]`: a resource's arrays, narrowed to the rows of one call so that threads cannot collide."""
+"""`PerRow[R]` in compiled code."""
 
 from typing import Any
 
-import numpy as np
 from numba import types
 from numba.core import cgutils
 from numba.core.typing import signature, templates
@@ -13,39 +12,12 @@ from numba.extending import (
     register_model,
 )
 
-from ecs.elements.resource import Resource
 from ecs.elements.schema import Schema
 from ecs.jit import internals
 from ecs.jit.native import I64, Typed, native, refusal
 from ecs.jit.values import memory
 from ecs.jit.values.records import field_of
 from ecs.jit.values.types import Described, reference_type, sequence_type
-
-
-def resize(resource: Resource, rows: int) -> None:
-    """Give every array this many rows. Those that it had keep their values, and new ones are zero."""
-    for name, array in list(resource._arrays.items()):
-        if len(array) == rows:
-            continue
-        whole = resource._reserves.get(name)
-        if whole is None or array.base is not whole or not len(whole) // 2 <= rows <= len(whole):
-            whole = resource._reserves[name] = np.zeros((rows + rows // 16, *array.shape[1:]), array.dtype)
-            whole[: min(rows, len(array))] = array[:rows]
-        whole[len(array) : rows] = np.zeros((), array.dtype)
-        resource._hold(name, whole[:rows])
-
-
-class OwnRows:
-    """What a Python processor receives. `rows` is one row or a slice."""
-
-    def __init__(self, resource: Resource, rows: int | slice) -> None:
-        vars(self).update(_resource=resource, _rows=rows)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._resource, name)[self._rows]
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        getattr(self._resource, name)[self._rows] = value
 
 
 class OwnRowsType(Described):

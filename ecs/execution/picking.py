@@ -2,8 +2,8 @@
 
 from ecs.elements.addresses import column_at
 from ecs.elements.entity import Entity
+from ecs.execution.stages import Stage
 from ecs.jit.kernel import entry, inlined
-from ecs.kernels.driver import Stage
 from ecs.storage.scans import Selection
 from ecs.storage.tables import NO_CHUNK, Tables
 
@@ -18,7 +18,7 @@ def _task_of(tables: Tables, stage: Stage, entity: Entity) -> int:
 
 
 @entry
-def pick_rows(tables: Tables, stage: Stage, selection: Selection, picked: Selection, handles: int, count: int) -> None:
+def pick_rows(tables: Tables, stage: Stage, selection: Selection, picked: Selection, handles: int, count: int) -> int:
     """List in `picked` the chunks that hold these entities, and their rows in `stage`, by a counting sort."""
     entities, starts, tasks = column_at(Entity, handles, count), stage.pick_starts, selection.task_count
     starts[0] = starts[1] = 0
@@ -43,3 +43,4 @@ def pick_rows(tables: Tables, stage: Stage, selection: Selection, picked: Select
     for task in range(kept):
         stage.task_of_chunk[picked.tasks[task].chunk] = 0
     picked.task_count = kept
+    return kept

@@ -1,11 +1,11 @@
-"""Stages that run with no Python between them do just what they do when Python runs each."""
+"""The executor runs steps natively, enters Python only to grow something, and goes on where it was."""
 
 import numpy as np
 import pytest
 
 import ecs
 from ecs import Commands, Entity, Gather, Lookup, Random, Row, Sum, Time, Write, f32, i64
-from ecs.schedule import phase
+from ecs.execution import executor
 from ecs.schedule.stage import StageRunner
 
 
@@ -81,46 +81,51 @@ def make_world(**options):
     return world
 
 
-def history(world):
+def history(world, step):
     """Quiet spells, growth past every buffer, a collapse, an empty world, and changes from outside."""
     for births, deaths, steps in [(0, 0, 30), (0.005, 0.005, 60), (0.15, 0.01, 40), (0, 0.2, 25), (0, 1, 4), (0, 0, 5)]:
         world.add_resource(Books(births, deaths, seen=world.resource(Books).seen))
         for count in (1, steps, 2):
-            world.step(0.1, count)
+            step(world, 0.1, count)
             yield world.time, len(world), world.digest()
     world.spawn(3, Mass, Old)
     world.resource(Books).seen = np.ones(5, np.float32)
-    world.step(0.25, 10)
+    step(world, 0.25, 10)
     yield world.time, len(world), world.digest()
 
 
 @pytest.fixture
 def runs_by_python(monkeypatch):
-    runs, run = [], StageRunner.run
-    monkeypatch.setattr(StageRunner, "run", lambda self, *given: runs.append(self) or run(self, *given))
+    runs, serve = [], StageRunner.serve
+    monkeypatch.setattr(StageRunner, "serve", lambda self, *given: runs.append(self) or serve(self, *given))
     return runs
 
 
-@pytest.mark.parametrize("threads", [1, None])
-def test_a_history_is_the_same_with_and_without_the_relay(threads, runs_by_python, monkeypatch):
-    relayed = list(history(make_world(threads=threads)))
-    with_relay = len(runs_by_python)
-    monkeypatch.setattr(StageRunner, "_hand_over", lambda self: None)
-    assert relayed == list(history(make_world(threads=threads)))
-    sizes = [size for _, size, _ in relayed]
+def step_with_new_stages(world, dt, steps):
+    """So that nothing which was made for one step can be stale in the next."""
+    for _ in range(steps):
+        world.remove_processors()
+        world.step(dt)
+
+
+def test_a_history_is_the_same_as_when_everything_is_made_anew_each_step(runs_by_python):
+    kept = list(history(make_world(threads=1), ecs.World.step))
+    requests = len(runs_by_python)
+    assert kept == list(history(make_world(), ecs.World.step))
+    assert kept == list(history(make_world(threads=1), step_with_new_stages))
+    sizes = [size for _, size, _ in kept]
     assert (max(sizes) > 2000, min(sizes)) == (True, 0)
-    assert with_relay < 0.7 * (len(runs_by_python) - with_relay)
+    assert requests < 2 * kept[-1][0].step  # Each step has six stages.
 
 
 def test_quiet_steps_need_no_python_and_are_profiled(runs_by_python):
     world = make_world(threads=1)
-    world.remove_processors(weigh)
-    world.step(0.1, 2)
+    world.step(0.1, 8)
     runs_by_python.clear()
     world.profile(reset=True)
     world.step(0.1, 500)
     assert runs_by_python == []
-    assert (world.time.step, world.time.elapsed) == (502, np.cumsum([0.1] * 502)[-1])
+    assert (world.time.step, world.time.elapsed) == (508, np.cumsum([0.1] * 508)[-1])
     assert (world.profile().steps, world.profile()["share"] > 0) == (500, True)
 
 
@@ -134,18 +139,19 @@ def test_a_failure_among_quiet_steps_leaves_the_clock_at_its_step():
     assert world.time == Time(dt=0.5, elapsed=19.5, step=40)
 
 
-def test_an_interrupt_as_the_relay_returns_leaves_no_commands_behind(monkeypatch):
-    world, run = make_world(threads=1), phase.run_relay
+def test_an_interrupt_as_the_executor_returns_leaves_no_commands_behind(monkeypatch):
+    world, run = make_world(threads=1), executor.run_steps
     world.remove_processors(weigh, visit)
     world.step(0.1, 2)
     world.resource(Books).birth_rate = 1
 
     def interrupted(*given):
-        run(*given)
-        raise KeyboardInterrupt
+        if (request := run(*given)) == executor.FLUSH:
+            raise KeyboardInterrupt
+        return request
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(phase, "run_relay", interrupted)
+        patch.setattr(executor, "run_steps", interrupted)
         world.step(0.1)
     world.step(0.1)
     assert (len(world), world.time.step) == (40, 3)

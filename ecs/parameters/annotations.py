@@ -1,14 +1,13 @@
 """The annotations that a processor's parameters take. To a type checker, each is what the function receives."""
 
 import enum
+import typing
 from typing import Annotated, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ecs.elements.column import Column
-from ecs.elements.fields import f32, f64, i64
-from ecs.elements.resource import Resource
 
 T = TypeVar("T")
 
@@ -42,9 +41,16 @@ Max = Annotated[T, Marker.MAX]
 """A `T` that starts at its least value in each chunk. The resource keeps the greatest of all, itself included."""
 
 
-class Time(Resource):
-    """The clock: this step's length, and the time and the number of steps before it."""
+def marked(marker: Marker, annotation: Any) -> Any:
+    """The `T` of `Annotated[T, marker]`, or None."""
+    inner, *notes = typing.get_args(annotation) if typing.get_origin(annotation) is Annotated else (None,)
+    return inner if any(each is marker for each in notes) else None
 
-    dt: f32 = 0.0
-    elapsed: f64 = 0.0
-    step: i64 = 0
+
+def argument_of(generic: type, annotation: Any) -> Any:
+    """The `T` of `generic[T]`, or None."""
+    return typing.get_args(annotation)[0] if typing.get_origin(annotation) is generic else None
+
+
+def is_subclass(annotation: Any, bases: type | tuple[type, ...]) -> bool:
+    return isinstance(annotation, type) and issubclass(annotation, bases)

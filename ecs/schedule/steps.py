@@ -1,0 +1,151 @@
+"""Running steps: the executor does, and this meets its requests."""
+
+import math
+import struct
+from collections.abc import Iterable, Sequence
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from ecs.commands.stream import Recording
+from ecs.elements.addresses import address_of, word_number, words_view
+from ecs.execution import executor
+from ecs.execution.context import Context
+from ecs.execution.executor import BEGIN_PHASE, END_PHASE, END_STEP, HOOK, STAGE, TICK, Steps
+from ecs.execution.hooks import NEEDS_THREADS, Argument, ArgumentPlan, Run, StepHook
+from ecs.execution.stages import Stage
+from ecs.jit.codes import code_address
+from ecs.jit.interrupts import HeldInterrupt
+from ecs.schedule.committer import WHILE_RUNNING, Committer
+from ecs.schedule.signals import Signals
+from ecs.schedule.stage import StageRunner
+from ecs.storage.tables import Tables
+
+ENTRY_FIELDS = struct.Struct("3qd")
+POSITION_WORD, PHASE_COUNT_WORD = word_number(Steps, "position"), word_number(Steps, "phase_count")
+CLOCK = struct.Struct("=fdq")  # The fields of `Time`.
+MERGE_BUDGET = 4096  # Rows a step: about 50 microseconds of copying.
+
+
+class StepRunner:
+    def __init__(self, context: Context, committer: Committer, signals: Signals) -> None:
+        self._context, self._storage, self._committer, self._signals = context, context.storage, committer, signals
+        self._steps = Steps(time=context.resources.time._address)
+        self._words = words_view(self._steps)
+        self._clock = context.resources.time._data.reshape(1).view(np.uint8).data
+        self.listeners: dict[str, list[int]] = {}
+        self.upkeep = {"commands": 0.0, "merging chunks": 0.0}
+        self.steps_profiled = 0
+        self._planned: object = None
+        self._inboxes_before: tuple[int, dict[str, list[np.ndarray]]] = 0, {}  # Of the phase with that count.
+
+    def plan(self, phases: Sequence[Sequence[StageRunner]], hooks: Sequence[StepHook]) -> None:
+        if (phases, hooks) == self._planned:
+            return
+        self._hook_arguments = np.array(
+            [tuple(ArgumentPlan(state=hook.state, before=hook.code)) for hook in hooks], Argument._schema_.dtype
+        )
+
+        def hooked(at_start: bool) -> Iterable[tuple[int, int, Any]]:
+            first, size = address_of(self._hook_arguments), self._hook_arguments.itemsize
+            return ((HOOK, first + i * size, hook) for i, hook in enumerate(hooks) if hook.at_start == at_start)
+
+        program = [*hooked(at_start=True)]
+        for runners in phases or [()]:  # With no processor, signals that are due are still used up.
+            program += [(BEGIN_PHASE, 0, None), *((STAGE, each.stage._address, each) for each in runners)]
+            program += [(END_PHASE, 0, None)]
+        program += [(TICK, 0, None), *hooked(at_start=False), (END_STEP, 0, None)]
+        instructions, operands, self._owners = zip(*program, strict=True)
+        self._steps.instructions, self._steps.operands = np.array(instructions), np.array(operands)
+        self._steps.stage_code = code_address(executor.run_stage, Tables, Run, Stage)
+        self._watching = [runner for runners in phases for runner in runners if runner.watching]
+        self._planned = phases, hooks
+
+    def run(self, dt: float, steps: int, interrupt: HeldInterrupt) -> None:
+        last_dt, _, first = CLOCK.unpack_from(self._clock)
+        committer, step, self._newest_kept = self._committer, first, math.inf
+        committer.stop, self._words[POSITION_WORD] = False, 0
+        for runner in self._watching:
+            runner.recall_versions()
+        recording = committer.take_recording()
+        try:
+            while step < first + steps and not committer.stop:
+                self._run_to_the_end_of_a_step(recording, dt, first + steps)
+                step = CLOCK.unpack_from(self._clock)[2]
+                if self._storage.may_merge:
+                    self._merge_chunks()
+                interrupt.deliver()
+        finally:
+            committer.give_back([recording])
+            for runner in self._watching:
+                runner.keep_versions(self._newest_kept)
+            _, elapsed, step = CLOCK.unpack_from(self._clock)
+            CLOCK.pack_into(self._clock, 0, last_dt if step == first else dt, elapsed, step)
+            self.steps_profiled += step - first
+            self._context.rest_threads()
+
+    def _run_to_the_end_of_a_step(self, recording: Recording, dt: float, last_step: int) -> None:
+        while self._run_to_a_flush(recording, dt, last_step):
+            flushes, started = self._committer.flushes, perf_counter()
+            try:
+                self._committer.commit(recording.sealed(), recording.size(), recording.objects)
+            except BaseException:
+                if flushes == self._committer.flushes:
+                    self._forget_the_phase()
+                raise
+            recording.clear()
+            self.upkeep["commands"] += perf_counter() - started
+
+    def _run_to_a_flush(self, recording: Recording, dt: float, last_step: int) -> bool:
+        """Gives False if it came to the end of a step first."""
+        storage, signals, words = self._storage, self._signals, self._words
+        storage.locks.append(WHILE_RUNNING)
+        try:
+            while True:
+                has_signals, must_pause = (
+                    bool(signals.runs or signals.inboxes),
+                    storage.may_merge or self._committer.stop,
+                )
+                ENTRY_FIELDS.pack_into(words, 0, last_step, has_signals, must_pause, dt)
+                request = self._context.execute(executor.run_steps, self._steps, recording)
+                if not request or request == executor.FLUSH:
+                    return bool(request)
+                self._serve(request, self._owners[words[POSITION_WORD]], recording)
+        except BaseException:
+            position = words[POSITION_WORD]
+            if isinstance(owner := self._owners[position], StageRunner):
+                owner.abandon()
+            if isinstance(owner, StageRunner) or recording.size():
+                self._forget_the_phase()
+            raise
+        finally:
+            storage.locks.remove(WHILE_RUNNING)
+
+    def _serve(self, request: int, owner: Any, recording: Recording) -> None:
+        if request == executor.DELIVER_SIGNALS:
+            self._signals.deliver(self._context.resources.time.elapsed, self.listeners)
+        elif request == executor.SIGNALLED:
+            if self._inboxes_before[0] != self._words[PHASE_COUNT_WORD]:
+                self._inboxes_before = self._words[PHASE_COUNT_WORD], self._signals.inboxes.copy()
+            for number, entities in enumerate(self._signals.rounds(owner.processor.name)):
+                owner.run(recording, CLOCK.unpack_from(self._clock)[2], number, entities=entities)
+            self._words[POSITION_WORD] += 1
+        elif isinstance(owner, StageRunner):
+            owner.serve(request, recording)
+        elif request == NEEDS_THREADS:
+            self._context.start_threads()
+        else:
+            owner.serve()
+
+    def _forget_the_phase(self) -> None:
+        """Its commands are lost, so the changes and signals that caused them must be seen again."""
+        self._newest_kept = self._steps.phase_version
+        if self._inboxes_before[0] == self._words[PHASE_COUNT_WORD]:
+            self._signals.inboxes = self._inboxes_before[1]
+
+    def _merge_chunks(self) -> None:
+        started = perf_counter()
+        with HeldInterrupt():
+            self._storage.merge_chunks(MERGE_BUDGET)
+        self.upkeep["merging chunks"] += perf_counter() - started
