@@ -4,6 +4,7 @@ import math
 import os
 import threading
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -75,9 +76,11 @@ class Storage:
                 raise StructuralChangeError(f"cannot {action} {INSIDE_CHUNKS}")
             threading.Condition(self.mutex).wait(0.001)  # Lends the mutex, which the reader needs.
 
-    def require_memory(self, count: int, layout: Layout) -> None:
+    def require_memory(self, count: int, layout: Layout, buffers: Sequence[Buffer] = ()) -> None:
         """Linux grants more than it has, and kills the process that then uses it."""
         needed = count // layout.capacity * self.pool.block_bytes + count * (SLOT_BYTES + HANDLE_BYTES)
+        for each in buffers:  # A batch is in memory already, and one value is about to be copied many times.
+            needed += count * each._items.nbytes if not each._data.ndim and len(each) > each._slot_().inline else 0
         if needed > PHYSICAL_BYTES:
             raise MemoryError(
                 f"{count:,} more entities need {needed / 1e9:,.1f} GB, "

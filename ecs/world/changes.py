@@ -86,7 +86,7 @@ class Changes:
         buffers = [value for value in values.values() if isinstance(value, Buffer) and len(value._items)]
         values.update({n: cls._schema_.defaults for n, cls in classes.items() if issubclass(cls, Buffer)})
         in_chunks = frozenset(number for number, cls in classes.items() if not cls._sparse_)
-        storage.require_memory(count, storage.archetypes.composition(in_chunks).layout)
+        storage.require_memory(count, storage.archetypes.composition(in_chunks).layout, buffers)
         if not count:
             return np.empty(0, np.int64)
         relations = self._committer.relations
@@ -115,8 +115,7 @@ class Changes:
         def change(recording: Any) -> Outcome:
             with HeldInterrupt():
                 made.append(storage.spawn(archetype, count, columns))
-                for value in buffers:
-                    storage.write_buffers(made[0], value)
+                self._fill_buffers(made[0], buffers)
                 for number in later:
                     self._write(made[0], stream.ADD, classes[number], values[number], observed=False)
                 for cls, words in targets.items():
@@ -126,6 +125,15 @@ class Changes:
         self._follow_edits_to_observers()
         self._committer.react(change)
         return made[0]
+
+    def _fill_buffers(self, words: np.ndarray, buffers: list[Buffer]) -> None:
+        """If there is no memory for their items, new entities go again before anything has seen them."""
+        try:
+            for value in buffers:
+                self._storage.write_buffers(words, value)
+        except MemoryError:
+            self._commit(encode(words, stream.DESTROY), observed=False)
+            raise
 
     def add(self, entity: object, element: ElementOrClass) -> None:
         element = as_element(element)
