@@ -4,9 +4,10 @@ import math
 from typing import Any
 
 from ecs.jit.kernel import inlined
-from ecs.jit.lanes import LANES, as_f32, bits_of, count_bits, from_bits, load_f32, load_floats, rounded
+from ecs.jit.lanes import LANES, as_f32, bits_of, count_bits, from_bits, load_floats, rounded
 from ecs.spaces.index import Axis, SpaceIndex, Strip, X, Y, Z, column
 
+HAS_Z, WRAPS, IS_VAST = 1, 2, 4  # The bits of a search's shape.
 LARGEST_F32 = 3.4028234663852886e38
 VAST = 1e19  # The square of a longer distance overflows an f32, so offsets are first multiplied by SHRINK.
 SHRINK = 2.0**-66
@@ -34,23 +35,28 @@ def shortest(offset: float, period: float, inverse: float) -> float:
 
 
 @inlined
-def _offsets(address: int, origin: float, axis: Axis, wraps: bool, is_vast: bool) -> Any:
+def _offsets(address: int, origin: float, axis: Axis, shape: int) -> Any:
     offsets = load_floats(address) - origin
-    if wraps:
+    if shape & WRAPS:
         offsets = offsets - rounded(offsets * axis.inverse) * axis.period
-    return offsets * SHRINK if is_vast else offsets
+    return offsets * SHRINK if shape & IS_VAST else offsets
 
 
 @inlined
-def squares(index: SpaceIndex, entry: int, x: float, y: float, z: float, is_vast: bool) -> Any:
-    """The squared distances to sixteen entries."""
-    dx = _offsets(column(index, X) + 4 * entry, x, index.x, index.wraps, is_vast)
-    dy = _offsets(column(index, Y) + 4 * entry, y, index.y, index.wraps, is_vast)
+def squares(index: SpaceIndex, entry: int, search: Any, shape: int) -> Any:
+    """The squared distances to sixteen entries. Where `shape` is a constant, its tests are compiled away."""
+    dx = _offsets(column(index, X) + 4 * entry, search.x, index.x, shape)
+    dy = _offsets(column(index, Y) + 4 * entry, search.y, index.y, shape)
     total = dx * dx + dy * dy
-    if index.has_z:
-        dz = _offsets(column(index, Z) + 4 * entry, z, index.z, index.wraps, is_vast)
+    if shape & HAS_Z:
+        dz = _offsets(column(index, Z) + 4 * entry, search.z, index.z, shape)
         total = total + dz * dz
     return total
+
+
+@inlined
+def shape_of(index: SpaceIndex, is_vast: bool) -> int:
+    return HAS_Z * index.has_z | WRAPS * index.wraps | IS_VAST * is_vast
 
 
 @inlined
@@ -74,24 +80,30 @@ def count_below(floats: int, count: int, value: float) -> int:
     """How many of these sorted f32s are less than `value`. It reads up to 32 places past their end."""
     skipped = 0
     while count > 2 * LANES:
-        half = count >> 1
-        skipped += half * (load_f32(floats + 4 * (skipped + half)) < value)
+        half = count >> 1  # LLVM would make a branch of a plain comparison, and half would be mispredicted.
+        skipped += half * (count_bits(load_floats(floats + 4 * (skipped + half - LANES + 1)) < value) >> 4)
         count -= half
     last = floats + 4 * skipped
-    below = (load_floats(last) < value) | (load_floats(last + 4 * LANES) < value) << LANES
+    below = load_floats(last) < value
+    if count > LANES:
+        below |= (load_floats(last + 4 * LANES) < value) << LANES
     return skipped + count_bits(below & first_lanes(count))
 
 
 @inlined
 def slice_of(edges: int, count: int, value: float) -> int:
-    """The strip or slab that a coordinate lies in. One that is on an edge lies below it."""
-    return count_below(edges + 4, count - 1, value) if count > 1 else 0
+    """The strip or slab that a coordinate lies in. One that is on an edge lies below it.
+
+    Where there are many edges, they are followed by a copy of every 16th.
+    """
+    first = count_below(edges + 4 * count, (count - 1) >> 4, value) << 4 if count > LANES + 1 else 0
+    return first + count_bits((load_floats(edges + 4 * first + 4) < value) & first_lanes(count - 1 - first))
 
 
 @inlined
 def block_of(index: SpaceIndex, strip: Strip, x: float) -> int:
-    """A block of sixteen entries that overlaps this strip, which is not empty. The strip's earlier ones lie below x."""
-    first, last = strip.start >> 4, (strip.end - 1) >> 4
+    """A block of sixteen entries that overlaps this strip, if any does. The strip's earlier ones lie below x."""
+    first, last = strip.start >> 4, max(strip.end - 1, strip.start) >> 4
     if last - first > LANES:
         post = (first >> 4) + 1
         first = max(first, (post - 1 + count_below(index.posts + 4 * post, (last >> 4) + 1 - post, x)) << 4)

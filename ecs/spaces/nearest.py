@@ -3,10 +3,12 @@
 import math
 
 from ecs.elements.addresses import local_copy, record_at
-from ecs.jit.kernel import entry, inlined
+from ecs.jit.kernel import entry, helper, inlined
 from ecs.jit.lanes import LANES, as_f32, bits_of, from_bits, least_bits, load_f32, load_integers, lowest_bit
 from ecs.jit.primitives import load_i32, load_i64, store_i32, store_i64
+from ecs.spaces.forecast import AHEAD, Forecast, fetch, foreseen_windows, second_block, window_at
 from ecs.spaces.geometry import (
+    HAS_Z,
     LARGEST_F32,
     ROUNDING,
     SHRINK,
@@ -15,6 +17,7 @@ from ecs.spaces.geometry import (
     block_of,
     first_lanes,
     largest_square,
+    shape_of,
     slice_of,
     squares,
 )
@@ -23,15 +26,16 @@ from ecs.spaces.search import FOUND, SEARCH_BYTES, Search, begin
 
 BATCH = (SEARCH_BYTES - FOUND) // 12  # Each has an entry, and after all those comes each one's rank.
 RANKS = 4 * BATCH
-ANY_INDEX = 2**31 - 1
+ANY_INDEX, LAST_RANK = 2**31 - 1, 2**63 - 1
+LIKELY_HEIGHTS = 0.5  # The nearest is almost always within this many heights of a strip.
 
 
-@inlined
+@helper
 def _offer(
     index: SpaceIndex, asked: Search, out: int, start: int, chosen: int, found: int, worst: int
 ) -> tuple[int, int]:
-    """Put those of sixteen entries that rank before `worst` into the list. Gives its new length, and the new `worst`."""
-    near = squares(index, start, asked.x, asked.y, asked.z, asked.is_vast)
+    """List those of sixteen entries that rank before `worst`. Gives the list's new length, and the new `worst`."""
+    near = squares(index, start, asked, shape_of(index, asked.is_vast))
     chosen &= near <= from_bits(worst >> 32)
     if not chosen:
         return found, worst
@@ -94,7 +98,7 @@ def _horizon(worst: int, is_vast: bool) -> float:
     return (from_bits(worst >> 32) * (1 + 4 * ROUNDING) + TINY * TINY) * (SHRINK**-2 if is_vast else 1.0)
 
 
-@inlined
+@helper
 def _search_strips(index: SpaceIndex, asked: Search, out: int, number: int, found: int, worst: int) -> int:
     """Work outward from the point along z, y and x, for as long as something nearer could lie there."""
     slicing = local_copy(slicing_at(index, number))
@@ -129,15 +133,65 @@ def _search_strips(index: SpaceIndex, asked: Search, out: int, number: int, foun
     return found
 
 
+@inlined
+def _best_block(index: SpaceIndex, asked: Search, first: int, last: int) -> tuple[int, int, bool]:
+    """The block that holds the nearest, the bits of its square, and whether another block holds one as near."""
+    best, second, shape = LAST_RANK, LAST_RANK, HAS_Z * index.has_z
+    for number in range(first, last):
+        fetch(index, window_at(asked.forecast, number + AHEAD))
+        start, end = window_at(asked.forecast, number).start * 1, window_at(asked.forecast, number).end
+        while start < end:
+            chosen = first_lanes(end - start)
+            for block, lanes in ((start, chosen), (second_block(start, end), chosen >> LANES)):
+                others = lanes & ~(load_integers(column(index, INDEX) + 4 * block) == asked.viewer.index)
+                rank = least_bits(squares(index, block, asked, shape), others) << 32 | block
+                best, second = min(best, rank), min(second, max(best, rank))
+            start += 2 * LANES
+    return best & ANY_INDEX, best >> 32, best >> 32 == second >> 32
+
+
+@inlined
+def _search_windows(index: SpaceIndex, search: Search, out: int) -> int:
+    """Try a forecast, with a radius that usually holds enough. Gives how many were found, or NOWHERE to try further."""
+    if not (search.forecast and index.slicing_count and 0 < search.wanted <= LANES):
+        return NOWHERE
+    likely = LIKELY_HEIGHTS * slicing_at(index, 0).slack * math.sqrt(0.7 + 0.3 * search.wanted)
+    first, last = foreseen_windows(index, search, min(search.radius, as_f32(likely)))
+    if first == last:
+        return NOWHERE
+    forecast, found = record_at(Forecast, search.forecast), 0
+    worst = bits_of(largest_square(min(search.radius, forecast.radius))) << 32 | ANY_INDEX
+    start, square, is_tied = _best_block(local_copy(index), local_copy(search), first, last)
+    if search.wanted == 1 and not is_tied and square <= worst >> 32:
+        nearest = squares(index, start, search, HAS_Z * index.has_z) == from_bits(square)
+        nearest &= ~(load_integers(column(index, INDEX) + 4 * start) == search.viewer.index)
+        if not nearest & (nearest - 1):
+            store_i32(out, start + lowest_bit(nearest))
+            found = 1
+    for number in range(first, last if not found and square <= worst >> 32 else first):
+        window = window_at(search.forecast, number)
+        for start in range(window.start, window.end, LANES):
+            found, worst = _offer(index, search, out, start, first_lanes(window.end - start), found, worst)
+    if found < search.wanted and search.radius > forecast.radius:
+        return NOWHERE
+    forecast.credit += 1
+    search.is_done = True
+    return found
+
+
 @entry
 def find_nearest(index_address: int, search_address: int) -> int:
     """List the next batch, nearest first, and give its length. An empty batch need not be the last."""
     index, search = record_at(SpaceIndex, index_address), record_at(Search, search_address)
+    out = search_address + FOUND
+    found = _search_windows(index, search, out)
+    if found != NOWHERE:
+        return found
     number = begin(index, search)
     if number == NOWHERE or search.radius < 0 or search.wanted <= 0:
         return 0
     remaining, search.wanted = search.wanted, min(search.wanted, BATCH)
-    asked, arena, out = local_copy(search), arena_at(index, number), search_address + FOUND
+    asked, arena = local_copy(search), arena_at(index, number)
     if asked.is_vast:
         limit = largest_square(as_f32(asked.radius * SHRINK))
     else:

@@ -9,12 +9,12 @@ from ecs.elements.state import Struct
 from ecs.jit.kernel import helper, inlined
 from ecs.jit.lanes import LANES
 from ecs.spaces.geometry import folded, is_finite
-from ecs.spaces.index import SpaceIndex, find_arena
+from ecs.spaces.index import SMALL_ARENA, SpaceIndex, find_arena
 from ecs.spaces.numbers import read_integer
 from ecs.storage.rows import locate
 from ecs.storage.tables import Tables
 
-BATCH = 128  # `within` pauses once it has found this many.
+BATCH = SMALL_ARENA  # `within` pauses once it has found this many.
 FOUND = 128  # The entries found, as i32, start this far after a `Search`.
 SEARCH_BYTES = FOUND + 4 * (BATCH + 2 * LANES)
 
@@ -28,6 +28,7 @@ class Search(Struct):
     z: f32
     radius: f32
     viewer: Entity
+    forecast: i64  # The address of one, or zero.
     arena: i64
     wanted: i64  # For `nearest`, how many more. For `within`, zero to count them and list none.
     resume: i64  # Zero at first. Then an entry for `within`, and a rank for `nearest`.

@@ -62,6 +62,8 @@ def _cut(values: int, order: int, count: int, height: float, edges: int) -> int:
         if rank >= last + 2 and value * 1.0 - load_f32(values + 4 * sorted_position(order, last)) >= height:
             store_f32(edges + 4 * slices, value)
             slices, last = slices + 1, rank
+    for post in range(1, (slices + LANES - 1) >> 4):
+        store_f32(edges + 4 * (slices + post - 1), load_f32(edges + 4 * LANES * post))
     return slices
 
 

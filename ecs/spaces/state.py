@@ -36,6 +36,8 @@ class SpaceState:
             within_code=code_address(find_within, int, int),
             nearest_code=code_address(find_nearest, int, int),
         )
+        self.index.fetched_offset, self.index.fetched_size = Z + 4 * has_z + sizes[0], sum(sizes[1:2])
+        self.index.can_forecast = not cls._apart_ and all(number.dtype == np.float32 for _, number in placing_of(cls))
         if cls._apart_:
             self.index.is_apart, self.index.arena_element = True, storage.elements.number(cls._apart_)
             self.index.arena_format = format_of(0, cls._apart_._schema_.dtype[0])

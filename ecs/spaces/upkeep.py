@@ -23,8 +23,8 @@ def refresh(index_address: int) -> int:
     if members.count > index.room or (index.is_live and tables.slot_count > index.slot_room):
         return NEEDS_ROOM
     index.count, index.regroups, index.phase = members.count, change == NEW_MEMBERS, IDLE
-    while parts := next_phase(index, members, 1):
-        for part in range(parts):
+    while next_phase(index, members, 1):
+        for part in range(index.parts):
             build_part(index_address, part)
     if index.has_strays:
         return HAS_STRAYS

@@ -16,6 +16,7 @@ from ecs.jit.inline_calls import specialised
 from ecs.jit.kernel import inlined
 from ecs.jit.lanes import as_f32, load_f32
 from ecs.jit.primitives import load_i32
+from ecs.jit.stack import stack_memory
 from ecs.jit.values.field_markers import field_marker, field_offset
 from ecs.jit.values.markers import FieldMarker, read_field, refer, size_of
 from ecs.jit.views import IterableView, View
@@ -83,9 +84,14 @@ def coordinates(fields: Any, point: Any) -> Callable[..., tuple[float, float, fl
 
 
 @inlined
-def pose(search: Search, viewer: Entity, point: tuple[float, float, float], radius: float, wanted: int) -> None:
+def pose(search: Search, space: Any, point: tuple[float, float, float], radius: float, wanted: int) -> None:
     search.given_x, search.given_y, search.given_z = point
-    search.radius, search.viewer, search.wanted = as_f32(radius), viewer, wanted
+    search.radius, search.wanted, search.viewer, search.forecast = (
+        as_f32(radius),
+        wanted,
+        space._viewer,
+        space._forecast,
+    )
     search.resume, search.has_arena, search.is_done, search.is_vast = 0, False, False, False
 
 
@@ -157,13 +163,14 @@ class Neighbours(IterableView):
     _fields: FieldMarker
     _index: SpaceIndex
     _viewer: Entity
+    _forecast: int
     _code: int
     _point: tuple[float, float, float]
     _radius: float
     _wanted: int
 
     def _start_(self, cursor: Any, scratch: int) -> None:
-        pose(record_at(Search, scratch), self._viewer, self._point, self._radius, self._wanted)
+        pose(record_at(Search, scratch), self, self._point, self._radius, self._wanted)
         cursor.search, cursor.entries, cursor.capacity = scratch, self._index.entries, self._index.capacity
         cursor.wraps = self._index.wraps
 
@@ -187,19 +194,24 @@ class SpaceView(View):
     _fields: FieldMarker
     _index: SpaceIndex
     _viewer: Entity
+    _forecast: int
 
     def within(self, point: Any, radius: float) -> Any:
         fields, index = self._fields, self._index
-        return Neighbours(fields, index, self._viewer, index.within_code, coordinates(fields, point), radius, 1)
+        return Neighbours(
+            fields, index, self._viewer, self._forecast, index.within_code, coordinates(fields, point), radius, 1
+        )
 
     def nearest(self, point: Any, k: int = 1, radius: float = math.inf) -> Any:
         fields, index = self._fields, self._index
-        return Neighbours(fields, index, self._viewer, index.nearest_code, coordinates(fields, point), radius, k)
+        return Neighbours(
+            fields, index, self._viewer, self._forecast, index.nearest_code, coordinates(fields, point), radius, k
+        )
 
     def count(self, point: Any, radius: float) -> int:
-        search = Search()
-        pose(search, self._viewer, coordinates(self._fields, point), radius, 0)
+        search = record_at(Search, stack_memory(SEARCH_BYTES))
+        pose(search, self, coordinates(self._fields, point), radius, 0)
         return call_by_address(self._index.within_code, address_of(self._index), address_of(search))
 
     def of(self, entity: Entity) -> Any:
-        return SpaceView(self._fields, self._index, entity)
+        return SpaceView(self._fields, self._index, entity, 0)

@@ -2,17 +2,22 @@
 
 import math
 
-from ecs.elements.addresses import local_copy, record_at
-from ecs.jit.kernel import entry, inlined
+from ecs.elements.addresses import address_of, local_copy, record_at
+from ecs.jit.kernel import entry, helper, inlined
 from ecs.jit.lanes import LANES, as_f32, count_bits, list_lanes, load_f32, load_integers
+from ecs.spaces.forecast import AHEAD, Forecast, fetch, foreseen_windows, second_block, window_at
 from ecs.spaces.geometry import (
+    HAS_Z,
+    IS_VAST,
     ROUNDING,
     SHRINK,
     TINY,
     VAST,
+    WRAPS,
     block_of,
     first_lanes,
     largest_square,
+    shape_of,
     slice_of,
     squares,
 )
@@ -48,33 +53,32 @@ def _skipping(number: int, slices: tuple[int, int, int, int]) -> int:
 
 
 @inlined
+def _test(index: SpaceIndex, asked: Search, shape: int, limit: float, start: int, chosen: int, out: int) -> int:
+    """List those of sixteen entries that are chosen and near enough, and give how many they are."""
+    chosen &= squares(index, start, asked, shape) <= limit
+    chosen &= ~(load_integers(column(index, INDEX) + 4 * start) == asked.viewer.index)
+    list_lanes(out, start, chosen)
+    return count_bits(chosen)
+
+
+@inlined
 def _scan(
     index: SpaceIndex, asked: Search, out: int, start: int, end: int, limit: float, found: int
 ) -> tuple[int, int]:
     """Test these entries until the batch is full. Gives the first that was not tested, and the new count."""
-    while start < end and (found < BATCH or not asked.wanted):
-        chosen = first_lanes(end - start)
-        for half in (0, LANES):
-            near = squares(index, start + half, asked.x, asked.y, asked.z, asked.is_vast) <= limit
-            near &= ~(load_integers(column(index, INDEX) + 4 * (start + half)) == asked.viewer.index) & chosen >> half
-            if asked.wanted:
-                list_lanes(out + 4 * found, start + half, near)
-            found += count_bits(near)
-        start += 2 * LANES
+    shape = shape_of(index, asked.is_vast)
+    while start < end and found * asked.wanted < BATCH:
+        found += _test(index, asked, shape, limit, start, first_lanes(end - start), out + 4 * found * asked.wanted)
+        start += LANES
     return min(start, end), found
 
 
-@entry
-def find_within(index_address: int, search_address: int) -> int:
-    """List the next batch, and give its length."""
-    index, search = record_at(SpaceIndex, index_address), record_at(Search, search_address)
-    number = begin(index, search)
-    if number == NOWHERE or search.radius < 0:
-        return 0
+@helper
+def _search_arena(index: SpaceIndex, search: Search, number: int) -> int:
     search.is_vast = search.radius > VAST
-    index, asked, arena = local_copy(index), local_copy(search), arena_at(index, number)
+    asked, arena = local_copy(search), arena_at(index, number)
     limit = largest_square(as_f32(asked.radius * SHRINK) if asked.is_vast else asked.radius)
-    out, found, done = search_address + FOUND, 0, asked.resume  # Entries before `done` have been dealt with.
+    out, found, done = address_of(search) + FOUND, 0, asked.resume  # Entries before `done` have been dealt with.
     if arena.slicing != NOWHERE and done < arena.start:
         slicing = slicing_at(index, arena.slicing)
         reach = (asked.radius + slicing.drift) * (1 + ROUNDING) + TINY
@@ -86,11 +90,11 @@ def find_within(index_address: int, search_address: int) -> int:
             strip = strip_at(index, slicing.first_strip + slab * slicing.strip_count + across)
             for side in range(1 + crosses if strip.start < strip.end else 0):
                 start = strip.start & -LANES if crosses and not side else block_of(index, strip, low) * LANES
-                end = strip.end if side else start + 2 * LANES
+                end = strip.end if side else start + LANES
                 start = max(start, strip.start, done)
                 end = max(end, start & -LANES)
                 while end < strip.end and end - start <= BATCH and load_f32(index.fences + (end >> 2)) <= high:
-                    end += 2 * LANES
+                    end += LANES
                 if end - start > BATCH and not side:
                     end = (block_of(index, strip, high + abs(high) * ROUNDING + TINY) + 1) * LANES
                 end = min(end, strip.end)
@@ -105,3 +109,50 @@ def find_within(index_address: int, search_address: int) -> int:
     search.resume, found = _scan(index, asked, out, max(arena.start, done), arena.end, limit, found)
     search.is_done = search.resume == arena.end
     return found
+
+
+@inlined
+def _scan_small(index: SpaceIndex, asked: Search, shape: int, out: int, start: int, end: int) -> int:
+    limit, found = largest_square(asked.radius), 0
+    while start + LANES < end:
+        found += _test(index, asked, shape, limit, start, -1, out + 4 * found)
+        start += LANES
+    return found + _test(index, asked, shape, limit, start, first_lanes(end - start), out + 4 * found)
+
+
+@inlined
+def _scan_windows(index: SpaceIndex, asked: Search, out: int, first: int, last: int) -> int:
+    """Gives more than a batch if it has to give up."""
+    limit, found, shape = largest_square(asked.radius), 0, HAS_Z * index.has_z
+    for number in range(first, last):
+        fetch(index, window_at(asked.forecast, number + AHEAD))
+        start, end = window_at(asked.forecast, number).start * 1, window_at(asked.forecast, number).end
+        while start < end and found <= BATCH:
+            chosen = first_lanes(end - start)
+            found += _test(index, asked, shape, limit, start, chosen, out + 4 * found)
+            found += _test(index, asked, shape, limit, second_block(start, end), chosen >> LANES, out + 4 * found)
+            start += 2 * LANES
+    return found
+
+
+@entry
+def find_within(index_address: int, search_address: int) -> int:
+    """List the next batch, and give its length."""
+    index, search = record_at(SpaceIndex, index_address), record_at(Search, search_address)
+    out, forecast = search_address + FOUND, record_at(Forecast, search.forecast)
+    first, last = foreseen_windows(index, search, search.radius)
+    if first < last and search.radius <= forecast.radius:
+        found = _scan_windows(local_copy(index), local_copy(search), out, first, last)
+        if found <= BATCH:
+            forecast.credit += 1
+            search.is_done = True
+            return found
+    number = begin(index, search)
+    if number == NOWHERE or search.radius < 0:
+        return 0
+    arena, shape = arena_at(index, number), shape_of(index, search.radius > VAST)
+    if arena.slicing != NOWHERE or shape & IS_VAST:
+        return _search_arena(index, search, number)
+    if shape == WRAPS:  # The commonest, in a small space that is searched again and again.
+        return _scan_small(local_copy(index), local_copy(search), WRAPS, out, arena.start * 1, arena.end)
+    return _scan_small(index, local_copy(search), shape, out, arena.start * 1, arena.end)

@@ -1,0 +1,182 @@
+"""Preparing the searches that a sweep is about to make.
+
+Rows are in no spatial order, so each search would wait for a chain of loads from memory. But an entity nearly always
+searches from its own position, as far as the last one did. So the windows of entries that the next rows will have to
+test are worked out together, and fetched ahead. A forecast changes no result: a search that it does not fit goes the
+usual way.
+"""
+
+from ecs.elements.addresses import local_copy, record_at
+from ecs.elements.fields import f32, i16, i32, i64
+from ecs.elements.state import Struct
+from ecs.jit.kernel import helper, inlined
+from ecs.jit.lanes import LANES, as_f32, count_bits, load_f32, load_floats
+from ecs.jit.primitives import prefetch
+from ecs.spaces.geometry import ROUNDING, TINY, VAST, block_of, first_lanes, slice_of
+from ecs.spaces.index import INDEX, Axis, SpaceIndex, X, Y, Z, column, slicing_at, strip_at
+from ecs.spaces.search import Search
+from ecs.storage.rows import is_alive, place_of
+from ecs.storage.tables import ABSENT, Tables
+
+ROWS, WINDOWS = 64, 320
+MOST_SLICES = 4  # Along an axis. A search that reaches more gains little.
+AHEAD = 10  # Windows. About one memory latency's worth of work.
+
+
+class Forecast(Struct):
+    """It lasts for one chunk, on one thread. Its `Expected` rows follow it, and then their windows."""
+
+    credit: i64 = ROWS  # Below zero, forecasts have not been paying their way, and no more are made.
+    chunk: i64
+    first_row: i64
+    count: i64
+    next: i64  # The row that is most likely to ask next, counted from the first.
+    radius: f32
+    widest: f32  # Of the searches since it was made.
+
+
+class Expected(Struct):
+    x: f32
+    y: f32
+    z: f32
+    first: i16  # Its windows. It has none if it could not be prepared.
+    end: i16
+
+
+class Window(Struct):
+    start: i32  # At first, its strip and its row.
+    end: i32
+
+
+HEADER_BYTES, EXPECTED_BYTES, WINDOW_BYTES = 64, Expected._schema_.dtype.itemsize, Window._schema_.dtype.itemsize
+FORECAST_BYTES = HEADER_BYTES + EXPECTED_BYTES * (ROWS + 1) + WINDOW_BYTES * (WINDOWS + MOST_SLICES**2 + AHEAD)
+
+
+@inlined
+def start_forecast(address: int) -> int:
+    forecast = record_at(Forecast, address)
+    forecast.credit, forecast.chunk, forecast.first_row, forecast.count, forecast.next = ROWS, 0, 0, 0, 0
+    forecast.radius = forecast.widest = 0
+    return address
+
+
+@inlined
+def expected_at(forecast: int, number: int) -> Expected:
+    return record_at(Expected, forecast + HEADER_BYTES + EXPECTED_BYTES * number)
+
+
+@inlined
+def window_at(forecast: int, number: int) -> Window:
+    return record_at(Window, forecast + HEADER_BYTES + EXPECTED_BYTES * (ROWS + 1) + WINDOW_BYTES * number)
+
+
+@inlined
+def second_block(start: int, end: int) -> int:
+    """Blocks are taken two at a time, to save a branch. If one would do, it is taken twice, to save a fetch."""
+    return start + (LANES & (start + LANES - end) >> 63)
+
+
+@inlined
+def fetch(index: SpaceIndex, window: Window) -> None:
+    for entry in (window.start * 1, second_block(window.start, window.end)):
+        for offset in (X, Y, INDEX):
+            prefetch(column(index, offset) + 4 * entry)
+        if index.has_z:
+            prefetch(column(index, Z) + 4 * entry)
+        if index.fetched_size:
+            prefetch(column(index, index.fetched_offset) + index.fetched_size * entry)
+            prefetch(column(index, index.fetched_offset) + index.fetched_size * (entry + LANES // 2))
+
+
+@inlined
+def _is_clear(axis: Axis, value: float, reach: float) -> bool:
+    """Whether a search from here is sound, and stays off the seam."""
+    return (reach <= value) & (value < axis.period - reach) if axis.period else abs(value) < VAST
+
+
+@inlined
+def _reached(edges: int, count: int, value: float, reach: float) -> tuple[int, int]:
+    """The first slice, and how many, up to seventeen."""
+    first = slice_of(edges, count, as_f32(value - reach))
+    later = load_floats(edges + 4 * first + 4) < as_f32(value + reach)
+    return first, 1 + count_bits(later & first_lanes(count - 1 - first))
+
+
+@helper
+def _prepare(index: SpaceIndex, address: int, stored: int, stride: int, rows: int) -> None:
+    """Two flat loops, in which no turn waits for the one before."""
+    index, forecast, slicing = local_copy(index), record_at(Forecast, address), local_copy(slicing_at(index, 0))
+    margin = max(index.x.period, index.y.period, index.z.period) * ROUNDING + TINY
+    reach, row, windows = as_f32(forecast.radius * (1 + ROUNDING) + margin), 0, 0
+    while row < rows and windows <= WINDOWS:
+        x, y = load_f32(stored + index.x.format.offset), load_f32(stored + index.y.format.offset)
+        z = load_f32(stored + index.z.format.offset) if index.has_z else as_f32(0)
+        expected = expected_at(address, row)
+        expected.x, expected.y, expected.z, expected.first = x, y, z, windows
+        strip, strips = _reached(slicing.y_edges, slicing.strip_count, y, reach)
+        slab, slabs = _reached(slicing.z_edges, slicing.slab_count, z, reach) if index.has_z else (0, 1)
+        is_clear = _is_clear(index.x, x, reach) & _is_clear(index.y, y, reach) & _is_clear(index.z, z, reach)
+        for layer in range(slab, slab + slabs * (is_clear & (max(strips, slabs) <= MOST_SLICES))):
+            for step in range(MOST_SLICES):
+                window = window_at(address, windows + step)
+                window.start, window.end = layer * slicing.strip_count + strip + step, row
+            windows += strips
+        expected.end = windows
+        row, stored = row + 1, stored + stride
+    for number in range(windows):
+        window = window_at(address, number)
+        sorted_by_x, x = strip_at(index, window.start), expected_at(address, window.end).x
+        high, block = as_f32(x + reach), block_of(index, sorted_by_x, as_f32(x - reach))
+        start, last = max(block * LANES, sorted_by_x.start), (sorted_by_x.end - 1) >> 4
+        block += load_f32(index.fences + 4 * block + 4) <= high
+        while (block < last) & (load_f32(index.fences + 4 * block + 4) <= high):
+            block += 1
+        window.start, window.end = start, min(LANES * block + LANES, sorted_by_x.end)
+    for number in range(min(AHEAD, windows)):
+        fetch(index, window_at(address, number))
+    for number in range(windows, windows + AHEAD):
+        window_at(address, number).start = window_at(address, number).end = 0
+    forecast.count = row
+
+
+@helper
+def _find_row(index: SpaceIndex, search: Search) -> bool:
+    """Make the viewer's row the next, with a new forecast if it has to."""
+    tables, forecast = record_at(Tables, index.tables), record_at(Forecast, search.forecast)
+    if not is_alive(tables, search.viewer):
+        return False
+    slot = tables.slots[search.viewer.index]
+    if slot.chunk != forecast.chunk or not 0 <= slot.row - forecast.first_row < forecast.count:
+        chunk, element = tables.chunks[slot.chunk], index.placing_element
+        offset, stride = place_of(tables, chunk.archetype, element).offset, tables.elements[element].stride
+        forecast.credit = -1 if offset == ABSENT else min(forecast.credit, 2 * ROWS) - ROWS // 2
+        if forecast.credit < 0:
+            return False
+        forecast.chunk, forecast.first_row, forecast.radius, forecast.widest = slot.chunk, slot.row, forecast.widest, 0
+        rows = min(ROWS, chunk.count - slot.row)
+        _prepare(index, search.forecast, chunk.address + offset + stride * slot.row, stride, rows)
+    forecast.next = slot.row - forecast.first_row
+    return True
+
+
+@inlined
+def _is_next(address: int, search: Search) -> bool:
+    forecast = record_at(Forecast, address)
+    expected, x, y = expected_at(address, forecast.next), as_f32(search.given_x), as_f32(search.given_y)
+    is_there = (expected.x == x) & (expected.y == y) & (expected.z == as_f32(search.given_z))
+    return is_there & (forecast.next < forecast.count)
+
+
+@inlined
+def foreseen_windows(index: SpaceIndex, search: Search, radius: float) -> tuple[int, int]:
+    """The range of windows that hold everything within the forecast's radius, or an empty one."""
+    address, forecast = search.forecast, record_at(Forecast, search.forecast)
+    if not address or not index.slicing_count or search.resume or forecast.credit < 0 or not 0 <= radius < VAST:
+        return 0, 0
+    forecast.widest = max(forecast.widest, radius)
+    if not (_is_next(address, search) or (_find_row(index, search) and _is_next(address, search))):
+        return 0, 0
+    expected = expected_at(address, forecast.next)
+    forecast.next += 1
+    search.x, search.y, search.z = expected.x, expected.y, expected.z
+    return expected.first * 1, expected.end * 1
