@@ -1,8 +1,8 @@
 """Counter-based random numbers: a stream is a pure function of seed, step, processor and entity."""
 
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,11 +13,15 @@ from ecs.elements.state import Struct
 from ecs.jit.casts import on_stack
 from ecs.jit.inline_calls import specialised
 from ecs.jit.primitives import mix
+from ecs.jit.sequences import as_sequence, detached
 from ecs.jit.values.markers import refuse_to_compile
-from ecs.jit.views import View, with_state
+from ecs.jit.views import with_state
+from ecs.parameters.distributions import Distributions
 from ecs.parameters.parameter import Grain, Parameter
 from ecs.parameters.source import SweepSource
 from ecs.parameters.visit import Visit
+
+T = TypeVar("T")
 
 USE_OF = (
     "a per-chunk function draws from random.of(entity), and one with a prange from random.of(index), "
@@ -51,7 +55,7 @@ def _whole(number: Any) -> Any:
     return lambda number: int(np.int64(number))
 
 
-class Random(View):
+class Random(Distributions):
     """This entity's random numbers for this processor and step. They are the same on any number of threads."""
 
     _stream: Stream
@@ -81,6 +85,39 @@ class Random(View):
         if count < 1:
             raise ValueError("random.integer(n) needs an n of at least 1")
         return (self._bits() & (2**63 - 1)) % count
+
+    def choice(self, items: Iterable[T], weights: Any = None) -> T:
+        """One of some items, such as a tuple, an array, a buffer or neighbours. `weights` need not add up to 1."""
+        sequence = as_sequence(items)
+        count = len(sequence)
+        if count == 0:
+            raise ValueError("random.choice was given no items; see whether there are any first")
+        if weights is None:
+            return sequence[self.integer(count)]
+        return sequence[self._weighted_position(as_sequence(weights), count)]
+
+    def _weighted_position(self, weights: Any, count: int) -> int:
+        if len(weights) != count:
+            raise ValueError("random.choice(items, weights) needs one weight for each item")
+        total = 0.0
+        for position in range(count):
+            total += self._f64(weights[position]) if weights[position] >= 0 else math.nan
+        if not 0 < total < math.inf:
+            raise ValueError("random.choice(items, weights) needs finite weights of 0 or more, and one above 0")
+        left, chosen = self._fraction() * total, 0
+        for position in range(count):
+            if weights[position] > 0:  # If rounding leaves something over, it goes to the last of these.
+                left, chosen = left - self._f64(weights[position]), position
+                if left < 0:
+                    break
+        return chosen
+
+    def shuffle(self, items: Any) -> None:
+        """Put a list, or a writable array, column or buffer, in a random order. Every order is as likely."""
+        for last in range(len(items) - 1, 0, -1):
+            other, held = self.integer(last + 1), detached(items[last])
+            items[last] = items[other]
+            items[other] = held
 
     @with_state(Stream)
     def of(self, stream: Stream, entity: Entity | int) -> "Random":
