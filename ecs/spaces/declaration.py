@@ -89,9 +89,7 @@ class Space(Population):
 
     def __init_subclass__(cls, apart: type[Fragment] | None = None, **filters: Types) -> None:
         for unknown in filters.keys() - {"all_of", "any_of", "none_of"}:
-            cure = (
-                "give it to world.add_space" if unknown in ("wrap", "cell") else "use all_of, any_of, none_of or apart"
-            )
+            cure = "give it to world.add_space" if unknown in ("wrap", "cell") else "use all_of, any_of or none_of"
             raise TypeError(f"{cls.__name__}: a Space has no class keyword {unknown!r}; {cure}")
         super().__init_subclass__(**filters)
         if cls._fields_:  # One with none may be the base of others.

@@ -70,9 +70,13 @@ class SpaceIndex(Struct):
     placing_element: i64
     fetched_offset: i64  # The first field after the placing one is fetched ahead.
     fetched_size: i64
-    can_forecast: bool
     within_code: i64
     nearest_code: i64
+    build_code: i64
+    refresh_code: i64
+    follow_code: i64
+    between_turns: i64  # The address of the argument for `refresh_code`.
+    run: i64
     tables: i64
     members: i64  # The address of its `Members`.
     cell: f64  # The height of a strip, or zero to choose it.

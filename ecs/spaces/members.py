@@ -46,6 +46,7 @@ class Members(State):
     archetypes: NDArray[np.int64]
     terms: Column[Term]
     carried: Column[Carried]
+    archetype_revision: i64 = -1  # The one that `archetypes` is right for.
     blocks: i64
     has_copies: bool  # Whether some are left out row by row, or keep a carried value outside their chunk.
     count: i64
@@ -57,7 +58,7 @@ class Members(State):
 
 
 class Membership:
-    """Keeps `members` for one world. Call `match` before compiled code uses it, and when there are new archetypes."""
+    """Keeps `members` for one world. Call `match` before compiled code uses it, and when archetypes have changed."""
 
     def __init__(self, storage: Storage, cls: type[Population], keys: Sequence[type[Element]] = ()) -> None:
         carried = [*cls._fields_.values(), *keys]
@@ -71,12 +72,15 @@ class Membership:
             has_copies=self._matcher.is_masked,
             known=NEW_MEMBERS,
         )
-        self._matched = 0
+        self._tables = storage.tables
 
-    def match(self) -> None:
-        archetypes = self._matcher.archetypes()
-        if len(archetypes) != self._matched:
-            self.members.archetypes, self._matched = np.array(archetypes, np.int64), len(archetypes)
+    def match(self) -> bool:
+        """Gives whether there was anything to do."""
+        if self.members.archetype_revision == self._tables.archetype_revision:
+            return False
+        self.members.archetypes = np.array(self._matcher.archetypes(), np.int64)
+        self.members.archetype_revision = self._tables.archetype_revision
+        return True
 
     @property
     def nbytes(self) -> int:

@@ -38,8 +38,8 @@ class Search(Struct):
     is_vast: bool
 
 
-class BadQuestion(ValueError):
-    """Raised with a message, and then the index and the serial of the entity that asks."""
+class SpaceError(ValueError):
+    """Raised with a message, and then the index and the serial of the entity that it is about."""
 
     def __str__(self) -> str:
         message, index, serial = self.args
@@ -50,15 +50,15 @@ class BadQuestion(ValueError):
 def _refuse(search: Search) -> None:
     index, serial = search.viewer.index, search.viewer.serial
     if not is_finite(search.x, search.y, search.z):
-        raise BadQuestion("{} searched a space from a point that is not a finite f32", index, serial)
-    raise BadQuestion("{} searched a space with a radius that is not a number", index, serial)
+        raise SpaceError("{} searched a space from a point that is not a finite f32", index, serial)
+    raise SpaceError("{} searched a space with a radius that is not a number", index, serial)
 
 
 @helper
 def _look_up_arena(index: SpaceIndex, search: Search) -> None:
     stored = locate(record_at(Tables, index.tables), index.arena_element, search.viewer, True)
     if stored <= 0:
-        raise BadQuestion(
+        raise SpaceError(
             "{} is in no arena, and searched a space that keeps arenas apart. Give it the space's `apart` fragment, "
             "or search as another entity with `space.of(entity)`.",
             search.viewer.index,

@@ -1,84 +1,148 @@
-"""One space in one world."""
+"""The spaces of one world."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
-from ecs.elements.addresses import address_of, array_at
-from ecs.elements.entity import HANDLE
+from ecs.elements.addresses import address_of
+from ecs.execution.context import Context
+from ecs.execution.hooks import NEEDS_THREADS, Argument, ArgumentPlan, hook_code, share_code
+from ecs.execution.parts import Part, Section
 from ecs.jit.codes import code_address
-from ecs.spaces.building import points_column
+from ecs.spaces.building import build_part
 from ecs.spaces.declaration import Space, placing_of
 from ecs.spaces.index import Axis, SpaceIndex, Z
-from ecs.spaces.members import NEW_MEMBERS, Membership, run_at, run_column
+from ecs.spaces.members import NEW_MEMBERS, Membership
 from ecs.spaces.memory import allocate
-from ecs.spaces.nearest import find_nearest
 from ecs.spaces.numbers import format_of
-from ecs.spaces.settings import SpaceSettings
-from ecs.spaces.upkeep import NEEDS_ROOM, refresh
-from ecs.spaces.within import find_within
-from ecs.storage.storage import Storage
+from ecs.spaces.settings import SpaceSettings, checked_settings
+from ecs.spaces.upkeep import BEFORE_SWEEP, BEFORE_TURNS, BETWEEN_TURNS, follow_turn, refresh
 
 SPARE = 1 / 4  # Of the members, as room to grow.
+SPARE_MEMBERS = 64
 
 
 class SpaceState:
-    def __init__(self, storage: Storage, cls: type[Space], settings: SpaceSettings) -> None:
-        self.cls, self._storage = cls, storage
-        self.membership = Membership(storage, cls, [cls._apart_] if cls._apart_ else [])
-        sizes = [each._schema_.dtype.itemsize for each in cls._fields_.values()]
-        has_z = len(placing_of(cls)) == 3
-        self.index = SpaceIndex(
-            has_z=has_z,
-            widest_field=max(4, *sizes),
-            entry_bytes=Z + 4 * has_z + sum(sizes),
-            placing_element=storage.elements.number(next(iter(cls._fields_.values()))),
-            tables=address_of(storage.tables),
-            members=address_of(self.membership.members),
-            within_code=code_address(find_within, int, int),
-            nearest_code=code_address(find_nearest, int, int),
-        )
-        self.index.fetched_offset, self.index.fetched_size = Z + 4 * has_z + sizes[0], sum(sizes[1:2])
-        self.index.can_forecast = not cls._apart_ and all(number.dtype == np.float32 for _, number in placing_of(cls))
+    """One index, with all that its addresses point to."""
+
+    def __init__(self, context: Context, cls: type[Space], settings: SpaceSettings) -> None:
+        self.cls, self._context, storage = cls, context, context.storage
+        placing, sizes = placing_of(cls), [each._schema_.dtype.itemsize for each in cls._fields_.values()]
+        self._membership = Membership(storage, cls, [cls._apart_] if cls._apart_ else [])
+        first_field = Z + 4 * (len(placing) == 3)
+        self.index = index = SpaceIndex()
+        index.has_z, index.widest_field, index.entry_bytes = len(placing) == 3, max(4, *sizes), first_field + sum(sizes)
+        index.fetched_offset, index.fetched_size = first_field + sizes[0], sum(sizes[1:2])
+        index.placing_element = storage.elements.number(next(iter(cls._fields_.values())))
+        index.tables, index.members = address_of(storage.tables), address_of(self._membership.members)
         if cls._apart_:
-            self.index.is_apart, self.index.arena_element = True, storage.elements.number(cls._apart_)
-            self.index.arena_format = format_of(0, cls._apart_._schema_.dtype[0])
+            index.is_apart, index.arena_element = True, storage.elements.number(cls._apart_)
+            index.arena_format = format_of(0, cls._apart_._schema_.dtype[0])
         self.configure(settings)
 
     def configure(self, settings: SpaceSettings) -> None:
+        placing = placing_of(self.cls)
+        if len(settings.wrap) not in (0, len(placing)):
+            raise ValueError(
+                f"{self.cls.__name__} has {len(placing)} dimensions, but this world wraps a space of that name in "
+                f"{len(settings.wrap)}. Call world.add_space for it again."
+            )
         self.index.wraps, self.index.cell = bool(settings.wrap), settings.cell
-        for name, (offset, number), period in zip(
-            "xyz", placing_of(self.cls), settings.wrap or (0, 0, 0), strict=False
-        ):
+        for name, (offset, number), period in zip("xyz", placing, settings.wrap or (0, 0, 0), strict=False):
             setattr(self.index, name, Axis(period, period and 1 / period, format_of(offset, number.dtype)))
         self._allocate(0)
 
-    def make_live(self) -> None:
-        if not self.index.is_live:
-            self.index.is_live = True
+    def argument(self, is_live: bool = False) -> ArgumentPlan:
+        """For a processor's parameter. The first call for a live one makes room to follow entities."""
+        index = self.index
+        index.build_code = share_code(build_part)
+        if is_live and not index.is_live:
+            self._between_turns = Argument(address=address_of(index), state=BETWEEN_TURNS)
+            index.run, index.between_turns = address_of(self._context.run), address_of(self._between_turns)
+            index.refresh_code, index.follow_code = hook_code(refresh), code_address(follow_turn, int, int)
+            index.is_live = True
             self._allocate(0)
+        state = BEFORE_TURNS if is_live else BEFORE_SWEEP
+        return ArgumentPlan(address=address_of(index), state=state, before=hook_code(refresh))
 
     def _allocate(self, members: int) -> None:
-        slots = self._storage.tables.slot_count
-        self._memory = allocate(self.index, members + int(members * SPARE), slots + int(slots * SPARE))
-        self.membership.members.known = NEW_MEMBERS
+        slots = self._context.storage.tables.slot_count
+        room, slot_room = (each + int(each * SPARE) + SPARE_MEMBERS for each in (members, slots))
+        self._memory: np.ndarray = allocate(self.index, room, slot_room)
+        self._membership.members.known = NEW_MEMBERS
 
-    def help(self, need: int) -> None:
-        """Do what `refresh` has asked for, after which it can be called again."""
-        members = self.membership.members
-        if need == NEEDS_ROOM:
-            return self._allocate(members.count)
-        runs = range(members.run_count)
-        handles = np.concatenate([array_at(run_column(members, n, 0), run_at(members, n).count, HANDLE) for n in runs])
-        axes = range(2 + self.index.has_z)
-        points = [array_at(points_column(self.index, axis), len(handles), np.dtype(np.float32)) for axis in axes]
-        first = np.isfinite(points).all(axis=0).argmin()
-        where = ", ".join(str(each[first]) for each in points)
-        raise ValueError(f"{handles[first]} of the space {self.cls.__name__} is at ({where}), which is not finite")
+    def serve(self) -> None:
+        """Do what `refresh` needs Python for."""
+        if not self._membership.match():
+            self._allocate(self._membership.members.count)
 
     def refresh(self) -> None:
-        self.membership.match()
-        while need := refresh(address_of(self.index)):
-            self.help(need)
+        """From Python."""
+        argument = Argument(*self.argument())
+        while request := self._context.execute(refresh, argument):
+            self._context.start_threads() if request == NEEDS_THREADS else self.serve()
 
     @property
     def nbytes(self) -> int:
-        return self._memory.nbytes + self.membership.nbytes
+        return self._memory.nbytes + self._membership.nbytes
+
+
+class Spaces(Part, saved_as="spaces"):
+    """Only the settings are saved. They go by a space's name, since a snapshot is loaded before its class is met."""
+
+    memory_use = "spaces"
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._settings: dict[str, SpaceSettings] = {}
+        self._states: dict[type[Space], SpaceState] = {}
+        self._passing: dict[type[Space], tuple[int, SpaceState]] = {}
+
+    def _new_state(self, cls: type[Space]) -> SpaceState:
+        return SpaceState(self.context, cls, self._settings.get(cls.__name__, SpaceSettings()))
+
+    def state(self, cls: type[Space]) -> SpaceState:
+        if cls not in self._states:
+            self._states[cls] = self._new_state(cls)
+        return self._states[cls]
+
+    def up_to_date(self, cls: type[Space]) -> SpaceState:
+        """For `world.space`. A processor that calls that must not disturb the index that its parameter is using."""
+        if not self.context.storage.locks:
+            self._passing.clear()
+            state = self.state(cls)
+        else:
+            if cls not in self._passing or self._passing[cls][0] != self.context.run.version:
+                self._passing[cls] = self.context.run.version, self._new_state(cls)
+            state = self._passing[cls][1]
+        state.refresh()
+        return state
+
+    def configure(self, cls: type[Space], wrap: Any, cell: Any) -> None:
+        dimensions = len(placing_of(cls))
+        settings = checked_settings(cls.__name__, dimensions, wrap, cell)
+        self.context.storage.require_unlocked("change a space")
+        self._settings[cls.__name__] = settings
+        self._passing.clear()
+        for each, state in self._states.items():
+            if each.__name__ == cls.__name__ and len(placing_of(each)) == dimensions:
+                state.configure(settings)
+
+    def follow_processors(self, parameters: Sequence[Any]) -> None:
+        used = {each.cls for each in parameters}
+        self._states = {cls: state for cls, state in self._states.items() if cls in used}
+
+    @property
+    def nbytes(self) -> int:
+        return sum(state.nbytes for state in [*self._states.values(), *(each[1] for each in self._passing.values())])
+
+    def sections(self) -> Iterator[Section]:
+        for name, settings in self._settings.items():
+            if settings != SpaceSettings():
+                yield Section(name, settings={"wrap": list(settings.wrap), "cell": settings.cell})
+
+    def load(self, section: Section) -> None:
+        wrap, cell = [each or None for each in section.numbers("wrap")], section.number("cell")
+        section.require(len(wrap) in (0, 2, 3), "wraps in neither two dimensions nor three")
+        self._settings[section.name] = checked_settings(section.name, len(wrap), wrap or None, cell or None)

@@ -1,34 +1,74 @@
-"""Bringing an index up to date with the world."""
+"""Bringing an index up to date with the world: before a processor runs, and after each turn of a random order."""
 
 from ecs.elements.addresses import record_at
-from ecs.jit.kernel import entry
-from ecs.spaces.building import IDLE, build_part, next_phase
+from ecs.elements.entity import Entity
+from ecs.execution.hooks import DONE, NEEDS_PYTHON, NEEDS_THREADS, Argument, Run, must_start_threads, spread
+from ecs.jit.codes import call_by_address
+from ecs.jit.kernel import entry, helper
+from ecs.jit.lanes import load_f32
+from ecs.jit.primitives import load_i32
+from ecs.spaces.building import IDLE, LEAST_PART, next_phase, points_column
+from ecs.spaces.geometry import LARGEST_F32
 from ecs.spaces.index import SpaceIndex
-from ecs.spaces.live import note_homes
-from ecs.spaces.members import NEW_MEMBERS, UNCHANGED, Members, list_members, survey
-from ecs.storage.tables import Tables
+from ecs.spaces.live import follow, note_homes
+from ecs.spaces.members import NEW_MEMBERS, NEW_VALUES, UNCHANGED, Members, list_members, run_at, run_column, survey
+from ecs.spaces.search import SpaceError
+from ecs.storage.tables import HANDLE_BYTES, Tables
 
-READY, NEEDS_ROOM, HAS_STRAYS = 0, 1, 2
+UNSIGNED = 0xFFFFFFFF
+# When `refresh` is called, as the `state` of its argument. Each is also the least that the next call has to assume.
+BEFORE_SWEEP, BEFORE_TURNS, BETWEEN_TURNS = UNCHANGED, NEW_VALUES, NEW_MEMBERS
+
+
+@helper
+def _refuse_first_stray(index: SpaceIndex, members: Members) -> None:
+    for number in range(members.run_count):
+        run = run_at(members, number)
+        for row in range(run.count):
+            for axis in range(2 + index.has_z):
+                if not abs(load_f32(points_column(index, axis) + 4 * (run.first + row))) <= LARGEST_F32:
+                    handle = run_column(members, number, 0) + HANDLE_BYTES * row
+                    raise SpaceError(
+                        "{} is in a space, and its position is not finite, or is too large for an f32",
+                        load_i32(handle),
+                        load_i32(handle + 4) & UNSIGNED,
+                    )
 
 
 @entry
-def refresh(index_address: int) -> int:
+def refresh(tables: Tables, run: Run, argument: Argument) -> int:
+    """A hook. Python is needed for new archetypes and for more memory, neither of which comes up between turns."""
+    index = record_at(SpaceIndex, argument.address)
+    members, threads = record_at(Members, index.members), 1 if argument.state == BETWEEN_TURNS else run.thread_count
+    if members.archetype_revision != tables.archetype_revision:
+        return NEEDS_PYTHON
+    change = survey(tables, members)
+    if change != UNCHANGED:
+        known, members.known = members.known, NEW_MEMBERS  # Unless this build is finished.
+        list_members(tables, members)
+        if members.count > index.room or (index.is_live and tables.slot_count > index.slot_room):
+            return NEEDS_PYTHON
+        if threads > 1 and members.count >= 2 * LEAST_PART and must_start_threads(run):
+            return NEEDS_THREADS
+        index.count, index.regroups, index.phase = members.count, change == NEW_MEMBERS, IDLE
+        while next_phase(index, members, threads):
+            spread(run, index.build_code, argument.address, index.parts)
+        if index.has_strays:
+            _refuse_first_stray(index, members)
+        if index.is_live and (index.regroups or index.slicing_count):
+            note_homes(index)
+        members.known = known
+    # Turns write under a version that has been stamped already, and leave the entries in an order of their own.
+    members.known = max(members.known, argument.state)
+    return DONE
+
+
+@entry
+def follow_turn(index_address: int, word: int) -> int:
+    """Take in whatever a turn has done to the entity with this handle."""
     index = record_at(SpaceIndex, index_address)
     tables, members = record_at(Tables, index.tables), record_at(Members, index.members)
-    change = survey(tables, members)
-    if change == UNCHANGED:
-        return READY
-    list_members(tables, members)
-    known, members.known = members.known, NEW_MEMBERS  # Unless this build is finished.
-    if members.count > index.room or (index.is_live and tables.slot_count > index.slot_room):
-        return NEEDS_ROOM
-    index.count, index.regroups, index.phase = members.count, change == NEW_MEMBERS, IDLE
-    while next_phase(index, members, 1):
-        for part in range(index.parts):
-            build_part(index_address, part)
-    if index.has_strays:
-        return HAS_STRAYS
-    if index.is_live:
-        note_homes(index)
-    members.known = known
-    return READY
+    if not follow(tables, index, members, Entity(word & UNSIGNED, word >> 32 & UNSIGNED)):
+        members.known = NEW_MEMBERS
+        call_by_address(index.refresh_code, tables, record_at(Run, index.run), record_at(Argument, index.between_turns))
+    return 0

@@ -1,0 +1,79 @@
+"""A `Space`: the entities near a point."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ecs.elements.addresses import address_of, word_of
+from ecs.elements.entity import Entity
+from ecs.execution.hooks import ArgumentPlan, Run
+from ecs.jit.codes import call_by_address, code_address
+from ecs.jit.stack import stack_memory
+from ecs.parameters.parameter import Declaration, Parameter
+from ecs.parameters.source import SweepSource
+from ecs.parameters.visit import Visit
+from ecs.spaces.declaration import Space, placing_of
+from ecs.spaces.forecast import FORECAST_BYTES, start_forecast
+from ecs.spaces.in_python import PythonSpace
+from ecs.spaces.index import SpaceIndex
+from ecs.spaces.nearest import find_nearest
+from ecs.spaces.state import Spaces
+from ecs.spaces.views import SpaceView, fields_marker
+from ecs.spaces.within import find_within
+
+
+class SpaceParameter(Parameter):
+    @classmethod
+    def read(cls, name: str, annotation: Any) -> Parameter | None:
+        if not (isinstance(annotation, type) and issubclass(annotation, Space)):
+            return None
+        placing_of(annotation)
+        return cls(name, annotation)
+
+    def for_writing(self) -> Any:
+        raise TypeError(
+            f"a space is only read. To change a neighbour, send it a message, or take Write[Lookup[...]] with "
+            f"parallel=False, and leave {self.name!r} as {self.cls.__name__}"
+        )
+
+    @property
+    def barrier(self) -> str:
+        return f"takes the space {self.cls.__name__}"
+
+    def _is_live(self, processor: Declaration) -> bool:
+        held = [*self.cls._fields_.values(), self.cls._apart_]
+        return processor.order == "random" and any(each.writable and each.cls in held for each in processor.parameters)
+
+    def source(self, sweep: SweepSource, address: str, name: str) -> str:
+        index, forecast = sweep.record(name, SpaceIndex, address), "0"
+        is_in_order = sweep.per_entity and sweep.processor.order != "random" and not sweep.has_prange
+        if is_in_order and not self.cls._apart_ and all(each.dtype == np.float32 for _, each in placing_of(self.cls)):
+            memory = f"{sweep.constant(stack_memory)}({FORECAST_BYTES})"
+            forecast = sweep.assign(f"forecast_{name}", f"{sweep.constant(start_forecast)}({memory})")
+        if self._is_live(sweep.processor):
+            sweep.on_touched.append(
+                f"{sweep.constant(call_by_address)}({index}.follow_code, {address}, word_of(touched))"
+            )
+        fields = sweep.constant(fields_marker(self.cls))
+        return f"{sweep.constant(SpaceView)}({fields}, {index}, {sweep.entity}, {forecast})"
+
+    def argument(self) -> ArgumentPlan:
+        self._state = self.host.context.part(Spaces).state(self.cls)
+        self._follows = self._is_live(self.host.processor)
+        if not self.host.in_python:
+            index = self._state.index
+            index.within_code, index.nearest_code = (
+                code_address(each, int, int) for each in (find_within, find_nearest)
+            )
+        return self._state.argument(self._follows)
+
+    def serve(self, run: Run) -> None:
+        self._state.serve()
+
+    def supplier(self, visit: Visit) -> Callable[[], Any]:
+        return lambda: PythonSpace(self._state, visit.entity)
+
+    def notice(self, entity: Entity) -> None:
+        if self._follows:
+            call_by_address(self._state.index.follow_code, address_of(self._state.index), word_of(entity))
