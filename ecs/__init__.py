@@ -54,6 +54,8 @@ from ecs.kernels.processor import Processor, observer, processor
 from ecs.parameters.annotations import Gather, Mask, Max, Min, PerRow, Row, Sum, Write
 from ecs.parameters.lookup import Lookup
 from ecs.parameters.random import Random
+from ecs.spaces.declaration import Space
+from ecs.spaces.in_python import SpaceQuery
 from ecs.storage.layout import layout
 from ecs.world.query import Query
 from ecs.world.world import World
@@ -96,6 +98,8 @@ __all__ = [
     "ScheduleError",
     "SharedFragment",
     "SnapshotError",
+    "Space",
+    "SpaceQuery",
     "Spawner",
     "StructuralChangeError",
     "Sum",

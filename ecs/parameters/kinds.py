@@ -16,6 +16,7 @@ from ecs.parameters.random import RandomParameter
 from ecs.parameters.reductions import ReductionParameter
 from ecs.parameters.resource import ResourceParameter
 from ecs.parameters.rows import EntityParameter, HandlesParameter, MaskParameter, RowParameter
+from ecs.parameters.space import SpaceParameter
 
 # The first that recognises an annotation has it.
 KINDS: list[type[Parameter]] = [
@@ -26,6 +27,7 @@ KINDS: list[type[Parameter]] = [
     RandomParameter,
     CommandsParameter,
     WorldParameter,
+    SpaceParameter,
     GatherParameter,
     LookupParameter,
     PerRowParameter,

@@ -35,6 +35,9 @@ from ecs.snapshots.digest import digest
 from ecs.snapshots.parsing import read_snapshot
 from ecs.snapshots.restoring import restore
 from ecs.snapshots.saving import save
+from ecs.spaces.declaration import Space
+from ecs.spaces.in_python import SpaceQuery
+from ecs.spaces.state import Spaces
 from ecs.storage.layout import DEFAULT_CHUNK_BYTES
 from ecs.storage.sorting import sort_rows, why_not_sortable
 from ecs.storage.storage import KEPT_SCRATCH_ITEMS, Storage
@@ -233,6 +236,20 @@ class World(WorldAccess):
         if key not in self._queries:
             self._queries[key] = Query(self._changes, *key)
         return self._queries[key]
+
+    def add_space(
+        self, cls: type[Space], *, wrap: Sequence[float | None] | None = None, cell: float | None = None
+    ) -> None:
+        """Set up a space, which works without this too. A later call replaces the settings of an earlier one.
+
+        `wrap` has a length for each axis, or None, and makes it periodic from the origin. `cell` replaces the spacing
+        that the index would choose, which changes only its speed and the order of `within`.
+        """
+        self._context.part(Spaces).configure(cls, wrap, cell)
+
+    def space(self, cls: type[Space]) -> SpaceQuery:
+        """Search a space from Python."""
+        return SpaceQuery(self._context, cls)
 
     def sort(self, cls: type[Element]) -> None:
         """Stably order the rows of each archetype by a fragment with one numeric field. Handles stay valid."""
