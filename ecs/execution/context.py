@@ -1,6 +1,7 @@
 """What the processors of one world run against."""
 
 import struct
+import weakref
 from typing import Any, TypeVar
 
 from ecs.commands.stream import Recording
@@ -34,7 +35,7 @@ class Context:
 
     def part(self, cls: type[P]) -> P:
         if cls not in self.parts:
-            self.parts[cls] = cls(self)
+            self.parts[cls] = cls(weakref.proxy(self))  # With no cycle, a world is freed as soon as it is dropped.
         part: P = self.parts[cls]
         return part
 

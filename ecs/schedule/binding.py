@@ -1,5 +1,6 @@
 """A processor in one world: its query, its compiled code, and its own copies of its parameters."""
 
+import weakref
 from copy import copy
 from typing import Any
 
@@ -25,7 +26,7 @@ class Binding:
         self.matcher = Matcher(storage, processor.required, processor.any_of, processor.none_of, processor.observed)
         self.watched = [storage.elements.number(cls) for cls in processor.changed]
         self.parameters = [copy(each) for each in processor.parameters + processor.filter_parameters]
-        host = Host(context, processor, self.matcher, self.in_python, self.parameters)
+        host = Host(context, processor, self.matcher, self.in_python, [weakref.proxy(each) for each in self.parameters])
         for parameter in self.parameters:
             parameter.bind(host)
         if self.in_python:
