@@ -24,6 +24,7 @@ from ecs.authoring.spawners import Spawner
 from ecs.authoring.traits import Trait, trait
 from ecs.commands.recording import Commands
 from ecs.elements.buffer import Buffer
+from ecs.elements.cell import Cell
 from ecs.elements.column import Column
 from ecs.elements.entity import Entity
 from ecs.elements.fields import f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
@@ -49,6 +50,7 @@ from ecs.errors import (
     StructuralChangeError,
 )
 from ecs.execution.clock import Time
+from ecs.grids.declaration import Grid
 from ecs.jit.kernel import kernel, on_compile
 from ecs.kernels.processor import Processor, observer, processor
 from ecs.parameters.annotations import Gather, Mask, Max, Min, PerRow, Row, Sum, Write
@@ -64,6 +66,7 @@ __all__ = [
     "Array",
     "Buffer",
     "Catalog",
+    "Cell",
     "ChildOf",
     "ChunkFragment",
     "Column",
@@ -77,6 +80,7 @@ __all__ = [
     "EntityConfig",
     "Fragment",
     "Gather",
+    "Grid",
     "Lookup",
     "Mask",
     "Max",

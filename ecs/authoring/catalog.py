@@ -15,6 +15,7 @@ from ecs.authoring.positions import Generator
 from ecs.authoring.spawners import Spawner
 from ecs.authoring.traits import Trait
 from ecs.commands.recording import class_of
+from ecs.elements.cell import Cell
 from ecs.elements.kinds import Element
 from ecs.elements.transform import Transform
 from ecs.errors import ConfigError
@@ -71,7 +72,8 @@ class Catalog:
                         self._take(value, name)
             elif not self._take(source, ""):
                 raise wrong("Catalog", "a trait, an element class, a config with a name, or a module", source)
-        self.elements.setdefault(Transform.__name__, Transform)
+        for built_in in (Transform, Cell):
+            self.elements.setdefault(built_in.__name__, built_in)
 
     def _take(self, thing: Any, variable: str) -> bool:
         if isinstance(thing, Trait):  # `runner = walker(speed=3)` in a module is a trait of its own name.

@@ -9,6 +9,7 @@ from ecs.parameters.annotations import Marker
 from ecs.parameters.commands import CommandsParameter, WorldParameter
 from ecs.parameters.elements import ColumnParameter, RecordParameter, SingleParameter
 from ecs.parameters.gather import GatherParameter
+from ecs.parameters.grid import GridParameter
 from ecs.parameters.lookup import LookupParameter
 from ecs.parameters.parameter import Parameter
 from ecs.parameters.per_row import PerRowParameter
@@ -29,6 +30,7 @@ KINDS: list[type[Parameter]] = [
     WorldParameter,
     SpaceParameter,
     GatherParameter,
+    GridParameter,
     LookupParameter,
     PerRowParameter,
     ReductionParameter,

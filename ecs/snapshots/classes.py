@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
+from ecs.elements.cell import Cell
 from ecs.elements.kinds import classes_by_key
 from ecs.elements.record import Record, schema_of
 from ecs.elements.relation import ChildOf
@@ -13,7 +14,7 @@ from ecs.execution.clock import Time
 from ecs.snapshots.descriptions import describe_class, difference, origin_of
 from ecs.snapshots.manifest import Node
 
-BUILT_IN = Transform, WorldTransform, ChildOf, Time
+BUILT_IN = Transform, WorldTransform, Cell, ChildOf, Time
 
 
 def _mismatch(saved: Node, cls: type[Record]) -> str | None:

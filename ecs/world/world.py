@@ -21,6 +21,9 @@ from ecs.elements.resource import Resource
 from ecs.errors import counted
 from ecs.execution.clock import Time
 from ecs.execution.context import Context
+from ecs.grids.declaration import Grid
+from ecs.grids.reader import GridReader
+from ecs.grids.state import Grids
 from ecs.jit.interrupts import HeldInterrupt
 from ecs.jit.primitives import signed
 from ecs.kernels.processor import Processor, Types, as_tuple
@@ -210,6 +213,14 @@ class World(WorldAccess):
     def related(self, entity: Entity, cls: type[Relation]) -> Column[Entity]:
         """The entities whose relation `cls` points at this one, in order of handle index."""
         return handles(self._scheduler.committer.relations.sources(entity, cls))
+
+    def add_grid(self, cls: type[Grid], size: tuple[int, int], wrap: bool = False) -> None:
+        """Give a grid its width and height in cells, or change them. With `wrap`, its edges join."""
+        self._context.part(Grids).add(cls, size, wrap)
+
+    def grid(self, cls: type[Grid]) -> GridReader:
+        """Ask a grid who is where."""
+        return GridReader(self._context, cls)
 
     def signal(self, entity: Entities, name: str, delay: float = 0.0) -> None:
         """Wake the processors that listen for `name` on this entity, after `delay` seconds of world time."""

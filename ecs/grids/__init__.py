@@ -1,0 +1,1 @@
+"""Grids of cells that know who is in each."""
