@@ -11,6 +11,7 @@ from ecs.parameters.elements import ColumnParameter, RecordParameter, SinglePara
 from ecs.parameters.gather import GatherParameter
 from ecs.parameters.grid import GridParameter
 from ecs.parameters.lookup import LookupParameter
+from ecs.parameters.numbered_resource import NumberedResourceParameter
 from ecs.parameters.parameter import Parameter
 from ecs.parameters.per_row import PerRowParameter
 from ecs.parameters.random import RandomParameter
@@ -34,6 +35,7 @@ KINDS: list[type[Parameter]] = [
     LookupParameter,
     PerRowParameter,
     ReductionParameter,
+    NumberedResourceParameter,
     ResourceParameter,
     ColumnParameter,
     RecordParameter,

@@ -37,15 +37,18 @@ class Point(ecs.Record):
     row: u32 = 0
 
 
-class NeighbourGrid(ecs.Resource):
-    """Where everyone was at the last `rebuild`. Make one with `make_grid`, and search it with `neighbours`."""
+class NeighbourGrid(ecs.Resource, rows="entities"):
+    """Where everyone was at the last `rebuild`. Make one with `make_grid`, and search it with `neighbours`.
+
+    A processor that mixes a neighbour's `row` with a `Gather` or `Row` of other entities raises `ProcessorError`.
+    """
 
     starts: NDArray[np.uint32]
     points: Column[Point]
     """In order of cell."""
     entities: Column[Entity]
     homes: NDArray[np.uint32]
-    """The handle and the cell of each `Row`."""
+    """The handle and the cell of each `Row`. A null handle ends them."""
     left: f32 = 0.0
     bottom: f32 = 0.0
     width: f32 = 1.0
@@ -110,6 +113,8 @@ def rebuild(grid: NeighbourGrid, positions: Any, entities: Any) -> None:
         homes[row] = (row_of(frame, y) * frame.columns + column_of(frame, x)) & (cells - 1)
     for row in range(count):
         handles[row] = entities[row]
+    if count < len(handles):
+        handles[count] = Entity()
     for cell in range(cells + 2):
         starts[cell] = 0
     for row in range(count):

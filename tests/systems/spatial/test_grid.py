@@ -91,3 +91,98 @@ def test_too_many_points_raise():
     with pytest.raises(ecs.ProcessorError) as caught:
         searched(spatial.make_grid((0, 0, 4, 4), 1, capacity=2), np.ones((3, 2)), 1)
     assert "capacity" in str(caught.value.__cause__)
+
+
+class Value(ecs.Fragment):
+    own: f32 = 0.0
+
+
+class Heard(ecs.Fragment):
+    total: f32 = 0.0
+
+
+class Asleep(ecs.Tag, sparse=True):
+    pass
+
+
+@ecs.processor(none_of=[Asleep])
+def index_all(spots: Gather[Spot], entities: Gather[Entity], grid: Write[spatial.NeighbourGrid]) -> None:
+    spatial.rebuild(grid, spots, entities)
+
+
+def by_row(heard: Write[Heard], spot: Spot, values: Gather[Value], grid: spatial.NeighbourGrid):
+    for other in spatial.neighbours(grid, spot.x, spot.y, 0.5):
+        heard.total += values[other.row].own
+
+
+def total_near(grid, spot, values):
+    return sum(values[other.row].own for other in spatial.neighbours(grid, spot.x, spot.y, 0.5))
+
+
+def in_a_helper(heard: Write[Heard], spot: Spot, values: Gather[Value], grid: spatial.NeighbourGrid):
+    heard.total += total_near(grid, spot, values)
+
+
+def unpacked(heard: Write[Heard], spot: Spot, values: Gather[Value], grid: spatial.NeighbourGrid):
+    for _, theirs, _, _ in spatial.neighbours(grid, spot.x, spot.y, 0.5):
+        heard.total += values[theirs].own
+
+
+def compared(heard: Write[Heard], spot: Spot, value: Value, row: Row, grid: spatial.NeighbourGrid):
+    for other in spatial.neighbours(grid, spot.x, spot.y, 0.5):
+        heard.total += value.own * (other.row == row)
+
+
+def by_handle(
+    heard: Write[Heard], spot: Spot, values: Gather[Value], lookup: ecs.Lookup[Value], grid: spatial.NeighbourGrid
+):
+    for entity, _, _, _ in spatial.neighbours(grid, spot.x, spot.y, 0.5):
+        heard.total += lookup[entity].own + 0 * values[0].own
+
+
+def rows_kept_apart(heard: Write[Heard], spot: Spot, row: Row, values: Gather[Value], grid: spatial.NeighbourGrid):
+    for other in spatial.neighbours(grid, spot.x, spot.y, 0.5):
+        heard.total += values[row].own * (other.row >= 0)
+
+
+def listeners(function, compiled=False):
+    """Four that stand apart, so each hears only itself."""
+    world = ecs.World(max_rows=2)
+    world.destroy(world.spawn(1, Spot))  # A bystander's archetype comes first.
+    world.add_resource(spatial.make_grid((0, 0, 9, 9), 1, capacity=6))
+    world.add_processors(index_all, ecs.processor(function, compiled=compiled, none_of=[Asleep]))
+    return world, world.spawn(4, Spot([1, 2, 3, 4]), Value([10, 20, 30, 40]), Heard)
+
+
+@pytest.mark.parametrize(
+    ("function", "compiled"), [(by_row, True), *((each, False) for each in (by_row, in_a_helper, unpacked, compared))]
+)
+def test_a_grid_is_refused_with_the_rows_of_another_query(function, compiled):
+    world, four = listeners(function, compiled)
+    bystander = world.spawn(1, Spot(8))
+    with pytest.raises(ecs.ProcessorError, match=r"rows of its NeighbourGrid are not those of its query.*Lookup"):
+        world.step(1.0)
+    assert not world.get(four, Heard).total.any()
+    world.add([bystander[0], four[0]], Asleep)
+    world.step(1.0)
+    assert world.get(four, Heard).total.tolist() == [0, 20, 30, 40]
+
+
+@pytest.mark.parametrize("function", [by_handle, rows_kept_apart])
+def test_a_grid_of_another_query_may_be_used_if_the_rows_are_not_mixed(function):
+    world, four = listeners(function)
+    world.spawn(1, Spot(8))
+    world.step(1.0)
+    assert world.get(four, Heard).total.tolist() == [10, 20, 30, 40]
+
+
+def test_a_grid_that_is_out_of_date_is_refused_unless_rows_were_only_added():
+    world, four = listeners(by_row)
+    world.step(1.0)
+    world.remove_processors(index_all)
+    newcomer = world.spawn(1, Spot(4), Value(50), Heard)
+    world.step(1.0)
+    assert world.get(newcomer[0], Heard).total == 40
+    world.destroy([newcomer[0], four[3]])
+    with pytest.raises(ecs.ProcessorError, match=r"row 3 is .* there, and does not exist here"):
+        world.step(1.0)
