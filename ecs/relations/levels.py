@@ -102,7 +102,7 @@ def _append(block: Block, value: int) -> None:
     store_i32(extend(block, 4), value)
 
 
-@helper
+@inlined
 def _place(tables: Tables, levels: Levels, placements: Column[Placement], start: int) -> int:
     """Give a level to an entity and to those of its ancestors that have none, and return the entity's."""
     graph, stack, index = record_at(Graph, levels.graph), levels.order, start

@@ -1,20 +1,14 @@
 """Composing transforms down a hierarchy."""
 
-from ecs.elements.addresses import column_at, record_at
-from ecs.elements.transform import WorldTransform
-from ecs.jit.kernel import helper, inlined
+from ecs.elements.addresses import column_at
+from ecs.jit.kernel import helper
 from ecs.jit.primitives import copy_bytes, load_i32, load_i64, prefetch
+from ecs.jit.transforms import compose_transforms
 from ecs.relations.levels import RUN_BYTES, TRANSFORM_BYTES, Levels, Run
 
-PARENTS_AHEAD = 16
+PARENTS_AHEAD = 32
 RUNS_AHEAD = 8
-
-
-@inlined
-def _compose(world: WorldTransform, parent: WorldTransform, local: WorldTransform) -> None:
-    position = parent.position + parent.rotation.rotate(parent.scale * local.position)
-    rotation, scale = parent.rotation * local.rotation, parent.scale * local.scale
-    world.position, world.rotation, world.scale = position, rotation, scale
+BYTES_AHEAD = 1024
 
 
 @helper
@@ -30,13 +24,11 @@ def compose_tasks(levels: Levels, first_task: int, end_task: int) -> None:
             later = load_i64(parents + 8 * min(i + PARENTS_AHEAD, last))
             prefetch(later)
             prefetch(later + TRANSFORM_BYTES - 1)
+            prefetch(local + BYTES_AHEAD)
+            prefetch(world + BYTES_AHEAD)
             parent = load_i64(parents + 8 * i)
             if parent:
-                _compose(
-                    record_at(WorldTransform, world),
-                    record_at(WorldTransform, parent),
-                    record_at(WorldTransform, local),
-                )
+                compose_transforms(world, parent, local)
             else:
                 copy_bytes(world, local, TRANSFORM_BYTES)
             local, world = local + TRANSFORM_BYTES, world + TRANSFORM_BYTES
