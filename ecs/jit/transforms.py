@@ -74,7 +74,9 @@ def _product(builder: Any, left: Any, right: Any) -> Any:
 @native(compose_transforms)
 def _compose_transforms(result: Any, parent: Any, local: Any) -> Typed:
     def emit(context: Any, builder: Any, *values: Any) -> None:
-        made, above, own = (as_i64(context, builder, *pair) for pair in zip((result, parent, local), values, strict=True))
+        made, above, own = (
+            as_i64(context, builder, *pair) for pair in zip((result, parent, local), values, strict=True)
+        )
         (origin, turn, stretch), (position, rotation, scale) = _load(builder, above), _load(builder, own)
         position = builder.fadd(origin, _rotated(builder, turn, builder.fmul(stretch, position)))
         _store(builder, made, position, _product(builder, turn, rotation), builder.fmul(stretch, scale))
