@@ -58,6 +58,12 @@ class Body:
         """A new variable that holds `function(argument)`."""
         return self.compute(place, self.call(place, function, argument))
 
+    def retype(self, call: Any) -> None:
+        """For a review that has changed the arguments of a call, though not its result."""
+        callee, *given = (self._types[each.name] for each in (call.func, *call.args))
+        del self.state.calltypes[call]
+        self.state.calltypes[call] = self.state.typingctx.resolve_function_type(callee, given, {})
+
     def needed_after(self, place: Any) -> set[str]:
         """The variables whose values may still be read once `place` has run."""
         graph, uses = analysis.compute_cfg_from_blocks(self.blocks), analysis.compute_use_defs(self.blocks)

@@ -11,7 +11,6 @@ import numpy as np
 from numba import types
 from numba.core import cgutils, ir
 from numba.core.imputils import impl_ret_borrowed
-from numba.core.typing import signature
 
 from ecs.elements.schema import Schema
 from ecs.jit import passes
@@ -200,13 +199,17 @@ def _put_on_stack(body: Body, wanted: list[Any]) -> bool:
             wanted += inputs_of(assignment)
         elif isinstance(result, ValueType) and kind in ("call", "binop", "inplace_binop", "unary", "getattr", *ITEMS):
             is_item = kind in ITEMS and variable.is_temp and not isinstance(result, VectorType)
-            if is_item or isinstance(owner, types.Container | types.DictType | types.Module):
+            if is_item or _is_collection(owner) or isinstance(owner, types.Module):
                 continue  # The original is meant, and a change to a copy would be lost.
             if kind == "call" and isinstance(body.type_of(value.func), types.Dispatcher | types.BoundFunction):
                 wanted += inputs_of(assignment)  # It may return one of its arguments.
             assignment.value = body.call(assignment, hold, body.compute(assignment, value))
             changed = True
     return changed
+
+
+def _is_collection(numba_type: Any) -> bool:
+    return isinstance(numba_type, types.Container | types.DictType) and not isinstance(numba_type, types.BaseTuple)
 
 
 def _is_array_field(owner: Any, name: str) -> bool:
@@ -245,7 +248,7 @@ def _review(body: Body) -> None:
         return
     local, variables = _derived(body, {each.target.name for each in places}), body.state.typemap
     arrays = _derived(body, {name for name in local if isinstance(variables[name], ARRAYS)}, ARRAYS)
-    containers = (each for each in variables.values() if isinstance(each, types.Container | types.DictType))
+    containers = (each for each in variables.values() if _is_collection(each))
     if (
         any(cast.value.name in arrays for _, cast in body.expressions("cast"))
         or any(LocalType.LABEL in str(each) for each in containers)
@@ -256,8 +259,7 @@ def _review(body: Body) -> None:
         call, own = place.value, {place.target.name}
         earlier = _derived(body, own) & body.needed_after(place) - own
         call.args = [call.args[0], *(body.definitions[name].target for name in sorted(earlier))]
-        typed = body.state.calltypes.pop(call)
-        body.state.calltypes[call] = signature(typed.return_type, typed.args[0], *map(variables.get, sorted(earlier)))
+        body.retype(call)
 
 
 passes.repairs.append(_repair)
