@@ -28,6 +28,11 @@ from ecs.elements.vectors import AXES, Quat, Vec2, Vec3, Vector
 NUMBERS = (np.float32, np.float64, np.int8, np.int16, np.int32, np.int64, np.uint8, np.uint16, np.uint32, np.uint64)
 PYTHON_NUMBERS = {bool: np.bool_, np.bool_: np.bool_, int: np.int64, float: np.float64}
 MAX_RECORD_BYTES = 2**24
+ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul")
+OPERATOR_METHODS = frozenset(
+    [f"__{side}{name}__" for name in ARITHMETIC for side in ("", "r", "i")]
+    + [f"__{name}__" for name in ("neg", "lt", "le", "gt", "ge")]
+)
 ALTERNATIVES = {
     str: "use Name for text",
     bytes: "use Array[u8, 16], with the length that you need",
@@ -137,7 +142,8 @@ schemas_by_signature: WeakValueDictionary[str, Schema] = WeakValueDictionary()  
 def member_of(cls: Any, name: str) -> Any:
     """A method, property or constant of a record or vector class, as it stands in the class. None for all else."""
     is_vector = issubclass(cls, Vector)
-    if name in (tuple(AXES) if is_vector else cls._schema_.fields) or (name.startswith("_") and name.endswith("_")):
+    is_special = name.startswith("_") and name.endswith("_") and (is_vector or name not in OPERATOR_METHODS)
+    if is_special or name in (tuple(AXES) if is_vector else cls._schema_.fields):
         return None
     for base in cls.__mro__[:-1]:
         if name in vars(base):

@@ -38,9 +38,13 @@ class Body:
         callee = self.definitions.get(value.func.name) if kind_of(value) == "call" else None
         return callee is not None and isinstance(callee.value, ir.Global) and callee.value.value is function
 
-    def insert(self, place: Any, statement: Any, after: bool = False) -> None:
+    def insert(self, place: Any, statement: Any) -> None:
         body, index = self._find(place)
-        body.insert(index + after, statement)
+        body.insert(index, statement)
+
+    def after(self, place: Any) -> Any:
+        body, index = self._find(place)
+        return body[index + 1]
 
     def compute(self, place: Any, value: Any) -> Any:
         """A new variable, which is given `value` just before the statement `place`."""

@@ -21,7 +21,7 @@ import numba
 import numpy as np
 from numba.extending import is_jitted
 
-from ecs.elements.schema import Schema, member_of, schemas_by_signature
+from ecs.elements.schema import OPERATOR_METHODS, Schema, member_of, schemas_by_signature
 
 # What these packages define changes only with a version that `toolchain` holds.
 PINNED_PACKAGES = frozenset({"builtins", "cmath", "ecs", "math", "numba", "numpy", "operator", "_operator", "random"})
@@ -185,9 +185,10 @@ class Reach:
         added: set[tuple[type, str]] = set()
         sizes = (0, 0)
         while sizes != (sizes := (len(self.functions), len(self._schemas))):
-            names = sorted({name for function in self.functions for name in names_used(function)})
+            names = sorted({name for function in self.functions for name in names_used(function)} | OPERATOR_METHODS)
             for cls in [schema.cls for schema in self._schemas.values() if not is_pinned(schema.cls)]:
-                for name in names:
+                defined = {name for base in cls.__mro__ for name in vars(base)}
+                for name in filter(defined.__contains__, names):
                     if (cls, name) not in added and (member := member_of(cls, name)) is not None:
                         added.add((cls, name))
                         self._add_member(cls, name, member)

@@ -169,13 +169,13 @@ def _write_back(body: Body, store: Any) -> bool:
     if isinstance(owner, types.Module) or (read.op == "getattr" and is_record and not _is_field(owner, read.attr)):
         return False
     store.target = body.through(store, hold, body.compute(store, ir.Expr(read.op, read.loc, **read._kws)))
+    following = body.after(store)
+    changed = body.through(following, release, store.target)
     if read.op == "getattr":
-        assignment = ir.SetAttr(read.value, read.attr, store.target, store.loc)
+        body.insert(following, ir.SetAttr(read.value, read.attr, changed, store.loc))
     else:
-        assignment = ir.SetItem(
-            read.value, read.index if read.op == "getitem" else read.index_var, store.target, store.loc
-        )
-    body.insert(store, assignment, after=True)
+        index = read.index if read.op == "getitem" else read.index_var
+        body.insert(following, ir.SetItem(read.value, index, changed, store.loc))
     return True
 
 

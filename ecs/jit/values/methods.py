@@ -6,15 +6,17 @@ from types import FunctionType
 from typing import Any
 
 from numba import typeof, types
+from numba.core import ir
 from numba.core.typing import templates
 from numba.extending import is_jitted, lower_builtin
 
 from ecs.elements.schema import Schema, member_of
 from ecs.elements.vectors import VectorField
-from ecs.jit import internals
+from ecs.jit import internals, passes
 from ecs.jit.copies import copy_method
 from ecs.jit.native import refusal
-from ecs.jit.values.types import ClassType
+from ecs.jit.passes import Body
+from ecs.jit.values.types import ClassType, RefType, ValueType
 
 
 def find(owner: Any, name: str) -> Any:
@@ -83,3 +85,24 @@ def _template(helper: Any) -> type:
         return internals.emit_helper_call(context, builder, helper, call.args, values)
 
     return type(helper.py_func.__name__, (templates.AbstractTemplate,), {"key": key, "generic": generic})
+
+
+def _repair(body: Body) -> bool:
+    """An operator that a record defines becomes a call to its method."""
+    changed = False
+    for assignment, value in body.expressions("binop", "inplace_binop", "unary") if body.error else ():
+        plain = (value.immutable_fn if value.op == "inplace_binop" else value.fn).__name__
+        operands = [value.value] if value.op == "unary" else [value.lhs, value.rhs]
+        for name, (receiver, *others) in (
+            (value.fn.__name__, operands),
+            (plain, operands),
+            (f"r{plain}", operands[::-1]),
+        ):
+            if isinstance(owner := body.type_of(receiver), RefType | ValueType) and find(owner, f"__{name}__"):
+                method = body.compute(assignment, ir.Expr.getattr(receiver, f"__{name}__", value.loc))
+                assignment.value, changed = ir.Expr.call(method, others, (), value.loc), True
+                break
+    return changed
+
+
+passes.repairs.append(_repair)

@@ -57,11 +57,14 @@ class Square(Shape):
     def area(self):
         return self.x * self.y
 
+    def __rmul__(self, factor):
+        return Square(self.x * factor, self.y * factor)
+
 
 def reshape(shape: Write[Square]):
     shape.size = 10
     shape.scale(shift=Shape.unit().size)
-    shape.y += shape.square(3).area() + Square.SIDES
+    shape.y += (3 * shape.square(1)).area() + Square.SIDES
     shape.inner.bump().bump()
     shape.mark(shape.inner.count - 1)
 
@@ -110,7 +113,9 @@ def each_turn_of_a_loop_makes_another():
             best = made
         last = made
     best.x += 0.5
-    return best, last, total
+    listed = [best * 2]
+    listed[0].y = -1
+    return best, last, total, listed[0]
 
 
 @pytest.mark.parametrize("function", [names_share_a_value, each_turn_of_a_loop_makes_another])
