@@ -99,13 +99,13 @@ class Resource(Record, abstract=True):
             of = slot.of if slot.declared else _type_of_array(value)
             array = np.require(of.cast(value), requirements=["C_CONTIGUOUS", "ALIGNED", "WRITEABLE", "ENSUREARRAY"])
             most = ArraySlot.MAX_DIMENSIONS if isinstance(of, Number) else 1
-            if not 1 <= array.ndim <= most:
-                raise ValueError(f"expected an array of 1 to {most} dimensions, not {array.ndim}")
+            if not 1 <= (dimensions := array.ndim - of.dtype.ndim) <= most:  # A vector has a dimension of its own.
+                raise ValueError(f"expected an array of 1 to {most} dimensions, not {dimensions}")
         except (TypeError, ValueError) as error:
             raise type(error)(f"{type(self).__name__}.{name}: {error}") from None
         with self._mutex or nullcontext():  # A step on another thread may be reading the old array.
-            if (of.signature, array.ndim) != (slot.of.signature, slot.dimensions):
-                self._retype(self._current.with_type(name, ArraySlot(of, array.ndim, slot.declared)))
+            if (of.signature, dimensions) != (slot.of.signature, slot.dimensions):
+                self._retype(self._current.with_type(name, ArraySlot(of, dimensions, slot.declared)))
                 Epoch.now += 1
             self._reserves.pop(name, None)
             self._hold(name, array)

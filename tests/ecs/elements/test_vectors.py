@@ -180,3 +180,24 @@ def test_arithmetic_with_a_python_float_stays_f32_and_is_vectorised(llvm_of):
     code = llvm_of(drift)
     assert re.search(r"fmul <([4-9]|\d\d) x float>", code)
     assert not re.search(r"f(mul|add) (<\d+ x )?double", code)
+
+
+class Beacons(ecs.Resource):
+    at: Column[Vec2]
+
+
+def test_a_resource_holds_a_column_of_vectors_as_an_array(tmp_path):
+    @ecs.processor
+    def home(place: Write[Place], beacons: Beacons):
+        place.value += beacons.at[1] + Vec2(beacons.at[0]).normalized()
+
+    world = ecs.World()
+    (entity,) = world.spawn(1, Place)
+    world.add_resource(Beacons([Vec2(0, 3), Vec2(5, 6)]))
+    world.save(tmp_path / "beacons")
+    world = ecs.World.load(tmp_path / "beacons", elements=[Place, Beacons])
+    world.add_processors(home)
+    world.step(1)
+    assert world.get(entity, Place).value == Vec2(5, 7)
+    assert world.resource(Beacons).at.shape == (2, 2)
+    assert Beacons().at.shape == (0, 2)
