@@ -129,7 +129,8 @@ class _Saver:
             if isinstance(field.type, ArraySlot):
                 of = field.type.of
                 items = describe_class(of) if isinstance(of, Schema) and not is_anonymous(of) else describe(of)
-                values[name] = {"items": items, "shape": list(stored.shape), "values": self._values(of, stored)}
+                shape = list(stored.shape[: field.type.dimensions])
+                values[name] = {"items": items, "shape": shape, "values": self._values(of, stored)}
             else:
                 values[name] = self._values(field.type, stored)
         return describe_class(resource._schema_) | {"values": values}
