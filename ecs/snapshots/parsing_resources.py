@@ -28,7 +28,7 @@ def parse_resource(saved: Node, cls: type[Resource], classes: Classes, symbols: 
             of = _item_type(value["items"], field.type, classes, path)
             array = _array(value, of, symbols, path)
             # An empty array sets the type. The whole one would be cast, which refuses strays.
-            resource._write(name, view(of, np.empty((0,) * array.ndim, of.dtype)))
+            resource._write(name, view(of, np.empty((0,) * (array.ndim - of.dtype.ndim), of.dtype)))
             resource._hold(name, array)
         else:
             stored = symbols.values(value, field.type, 1, path)
