@@ -1,0 +1,74 @@
+"""What checked indices cost, on the crowd and on boids."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import TypeVar
+from unittest.mock import patch
+
+import numpy as np
+
+import ecs
+from benchmarks.crowds import UNIT, warmed_up, window_cost
+from benchmarks.flocks import AREA_A_BIRD
+from benchmarks.results import Result, at_most
+from benchmarks.timing import seconds
+from ecs.jit.copies import Mode
+from ecs.kernels import compiler
+from examples.beyond_crowds import boids
+
+T = TypeVar("T")
+ROUNDS, STEPS = 15, 10
+TARGET = at_most(1.05)
+
+
+def unchecked(build: Callable[[], T]) -> T:
+    """What `build` makes and warms up, as if every processor had `checked=False`."""
+
+    def mode(**options: bool) -> Mode:
+        return replace(Mode(**options), checked=False)  # type: ignore[arg-type]
+
+    with patch.object(compiler, "Mode", mode), patch.object(compiler, "_known", {}):
+        return build()
+
+
+def compared(work: str, unit: str, twins: tuple[T, T], cost: Callable[[T], float]) -> Result:
+    """Twins take turns, since the work changes as a run goes on. The round of middle ratio is reported."""
+    rounds = [[cost(each) for each in twins[::order]][::order] for order in np.resize([1, -1], ROUNDS)]
+    ours, theirs = sorted(rounds, key=lambda costs: costs[0] / costs[1])[ROUNDS // 2]
+    return Result(f"Checked indices, {work}", ours, "unchecked", theirs, unit, TARGET)
+
+
+def require_twins(first: ecs.World, second: ecs.World) -> None:
+    if first.digest() != second.digest():
+        raise AssertionError("checking indices changed the result")
+
+
+def crowd(people: int) -> Result:
+    twins = warmed_up(people), unchecked(lambda: warmed_up(people))
+    result = compared("crowd", UNIT, twins, lambda simulation: window_cost(simulation, threads=1))
+    require_twins(*(each.world for each in twins))
+    return result
+
+
+def flock(birds: int) -> Result:
+    def build() -> ecs.World:
+        random, side = np.random.default_rng(1), math.sqrt(birds * AREA_A_BIRD)
+        state = random.uniform(0, side, (birds, 2)), random.uniform(-1, 1, (birds, 2))
+        world = boids.make_world(*state, boids.Rules(side=side))
+        world.threads = 1
+        world.step(1.0)
+        return world
+
+    def cost(world: ecs.World) -> float:
+        return seconds(lambda: world.step(1.0, STEPS)) * 1e9 / (birds * STEPS)
+
+    twins = build(), unchecked(build)
+    result = compared("boids", "ns a bird-step", twins, cost)
+    require_twins(*twins)
+    return result
+
+
+def measure() -> Iterator[Result]:
+    yield crowd(10_000)
+    yield flock(10_000)
