@@ -15,5 +15,11 @@ def test_program_runs(run_python, name, threads):
     assert run_python(CONTRACT / name, NUMBA_NUM_THREADS=threads).splitlines()[-1] == "ok"
 
 
-def test_element_kinds_runs_with_the_jit_off(run_python):
-    assert run_python(CONTRACT / "element_kinds.py", NUMBA_DISABLE_JIT=1).splitlines()[-1] == "ok"
+@pytest.mark.parametrize("name", ["spaces.py", "relations.py", "messages.py"])
+def test_a_program_of_entities_that_interact_runs(run_python, name):
+    assert run_python(CONTRACT / name).splitlines()[-1] == "ok"
+
+
+@pytest.mark.parametrize("name", ["element_kinds.py", "messages.py"])
+def test_program_runs_with_the_jit_off(run_python, name):
+    assert run_python(CONTRACT / name, NUMBA_DISABLE_JIT=1).splitlines()[-1] == "ok"
