@@ -1,0 +1,72 @@
+"""The native state of one listener's messages of one type.
+
+An *envelope* is the receiver's handle, then the message's fields, then the sender's handle. A queue keeps the
+envelopes for any one entity in the order in which they were sent.
+"""
+
+from ecs.elements.fields import i64
+from ecs.elements.state import Struct
+from ecs.jit.kernel import inlined
+from ecs.jit.primitives import copy_bytes, load_i64
+from ecs.storage.blocks import Block
+from ecs.storage.tables import INDEX
+
+# A span is a word that places an entity's inbox in `Queue.inboxes`: its length above, and where it ends below.
+SPAN_BYTES, LENGTH_SHIFT, END = 8, 32, 0xFFFFFFFF
+MOST_MESSAGES = 2**31 - 1
+
+
+class Bucket(Struct):
+    """The envelopes for one range of entity indices. It is sorted on one thread, within that thread's cache."""
+
+    first: i64
+    end: i64
+    living: i64  # How many of them are for a living entity.
+    lowest: i64  # The indices of those entities.
+    highest: i64
+
+
+class Queue(Struct):
+    envelopes: Block
+    inboxes: Block  # While the listener runs: the messages, with each entity's side by side.
+    spans: Block  # One for each entity index. Between runs every length is zero.
+    buckets: Block  # Empty unless the envelopes are in order of bucket.
+    slices: Block  # Scratch for dealing envelopes into buckets.
+    envelope_bytes: i64
+    tables: i64
+    deal_code: i64
+    sort_code: i64
+    # Buckets divide the indices that got messages last time. That affects speed alone.
+    lowest: i64
+    highest: i64
+    shift: i64
+    slice_bytes: i64
+    is_counting: bool  # Which of the two passes of dealing this is.
+    is_open: bool  # From the start of the listener's run until it has succeeded.
+    offered: i64  # The envelopes that were there at the start of that run.
+    living: i64  # Those of them that are for a living entity.
+    dropped: i64
+
+
+BUCKET_BYTES = Bucket._schema_.dtype.itemsize
+
+
+@inlined
+def receiver_index(envelope: int) -> int:
+    return load_i64(envelope) & INDEX
+
+
+@inlined
+def copy_message(target: int, source: int, size: int) -> None:
+    """For 8 bytes or more. Up to 64 take two moves that may overlap, in place of a call."""
+    if size <= 16:
+        copy_bytes(target, source, 8)
+        copy_bytes(target + size - 8, source + size - 8, 8)
+    elif size <= 32:
+        copy_bytes(target, source, 16)
+        copy_bytes(target + size - 16, source + size - 16, 16)
+    elif size <= 64:
+        copy_bytes(target, source, 32)
+        copy_bytes(target + size - 32, source + size - 32, 32)
+    else:
+        copy_bytes(target, source, size)
