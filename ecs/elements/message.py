@@ -34,5 +34,11 @@ def received(cls: type[Message]) -> type[Message]:
     """The class of a message in an inbox: its fields, and then `sender`."""
     if "_received_" not in vars(cls):
         members = {"__annotations__": {"sender": Entity}, "__module__": cls.__module__, "_is_received_": True}
+        members["__qualname__"] = f"{cls.__qualname__}.received"
         cls._received_ = type(cls.__name__, (cls,), members)
     return cls._received_
+
+
+def as_sent(cls: type[Message]) -> Any:
+    """The user's own class, given that or the class of its messages in an inbox."""
+    return cls.__base__ if cls._is_received_ else cls

@@ -12,13 +12,14 @@ from ecs.elements.column import Column
 from ecs.elements.fields import ENTITY_FIELD, ArraySlot, BufferSlot, Number, i64
 from ecs.elements.kinds import Element, Fragment, Tag, is_masked
 from ecs.elements.record import Record, schema_of
-from ecs.elements.resource import Resource
+from ecs.elements.resource import Epoch, Resource
 from ecs.elements.schema import Field
 from ecs.elements.state import State, Struct
+from ecs.execution.hooks import DONE, NEEDS_PYTHON, Argument, Run, StepHook, hook_code
 from ecs.execution.parts import LARGEST_COUNTER, Part, Section, Table
 from ecs.jit.kernel import entry, inlined
 from ecs.jit.primitives import copy_bytes, load_i64, store_i64
-from ecs.storage.blocks import BLOCK_BYTES, Block, Blocks, append, contents, extend, reserve
+from ecs.storage.blocks import BLOCK_BYTES, Block, Blocks, append, contents, extend, reserve, trim
 from ecs.storage.rows import handles_address, locate_row, place_of
 from ecs.storage.tables import ABSENT, HANDLE_BYTES, NO_CHUNK, Tables
 
@@ -53,7 +54,7 @@ class Source(Struct):
 
 
 class Recorder(State):
-    tables: i64
+    epoch: i64
     sources: Column[Source]
 
 
@@ -90,9 +91,11 @@ def _may_have(tables: Tables, archetype: int, element: int) -> bool:
 
 
 @entry
-def take_samples(address: int, steps_done: int) -> int:
+def take_samples(tables: Tables, run: Run, argument: Argument) -> int:
     """Room is made first, so that a sample is kept whole or not at all."""
-    recorder = record_at(Recorder, address)
+    recorder, steps_done = record_at(Recorder, argument.state), run.step
+    if recorder.epoch != run.epoch:  # A Python processor may have replaced a resource.
+        return NEEDS_PYTHON
     for source in recorder.sources:
         if steps_done % source.every == 0:
             logs, rows = record_at(Logs, source.logs), 1
@@ -103,10 +106,10 @@ def take_samples(address: int, steps_done: int) -> int:
                     copy_bytes(target, stretch.address, stretch.size)
                     target += stretch.size
             else:
-                rows = _sample_entities(record_at(Tables, recorder.tables), source, logs)
+                rows = _sample_entities(tables, source, logs)
             sample.step, sample.rows = steps_done, rows
             logs.samples.size += SAMPLE_BYTES
-    return 0
+    return DONE
 
 
 def kept_fields(cls: Any) -> list[Field]:
@@ -134,19 +137,23 @@ class History:
         self.every: int | None = None
         self.blocks = Blocks(len(Logs._schema_.fields))
         self.logs = record_at(Logs, self.blocks.address)
-        self._resource: Resource | None = None
 
     def source(self, context: Any) -> Source:
         size, element = self.dtype.itemsize, ABSENT
         if self.of_entities:
             element = context.storage.elements.number(self.cls)
         else:
-            self._resource = resource = context.resources.get(self.cls, " to record")
+            resource = context.resources.get(self.cls, " to record")
             stretches = [(resource._address + field.offset, field.type.dtype.itemsize) for field in self.fields]
             self.logs.stretches.size = 0
             append(self.logs.stretches, np.array(stretches, np.int64))
         is_column = self.of_entities and issubclass(self.cls, Fragment | Tag) and not is_masked(self.cls)
         return Source(self.blocks.address, self.every, element, size, is_column)
+
+    def clear(self) -> None:
+        for block in (self.logs.samples, self.logs.handles, self.logs.values):
+            block.size = 0
+            trim(block, 0)
 
     def samples(self) -> np.ndarray:
         return contents(self.logs.samples, Sample._schema_.dtype)
@@ -164,7 +171,7 @@ class Histories(Part, saved_as="histories"):
     def __init__(self, context: Any) -> None:
         super().__init__(context)
         self.by_key: dict[int, History] = {}
-        self.recorder = Recorder(tables=context.storage.tables._address)
+        self.recorder = Recorder()
 
     def record(self, cls: type[Record], every: int | None) -> None:
         if every is not None and not 1 <= operator.index(every) <= LARGEST_COUNTER:
@@ -174,15 +181,20 @@ class Histories(Part, saved_as="histories"):
             self.context.resources.get(cls, " to record")
         history.every = every and operator.index(every)
         self.by_key[cls._schema_.key] = history
-        self.prepare()
+        Epoch.now += 1
 
     def of(self, cls: type[Record]) -> History:
         if (history := self.by_key.get(schema_of(cls).key)) is None:
             raise ValueError(f"{cls.__name__} has no history; call world.record({cls.__name__}) before the steps")
         return history
 
-    def prepare(self) -> None:
+    def hooks(self) -> Iterator[StepHook]:
+        if any(each.every for each in self.by_key.values()):
+            yield StepHook(False, hook_code(take_samples), self.recorder._address, self._find_sources)
+
+    def _find_sources(self) -> None:
         self.recorder.sources = [each.source(self.context) for each in self.by_key.values() if each.every]
+        self.recorder.epoch = self.context.run.epoch
 
     @property
     def nbytes(self) -> int:
@@ -215,4 +227,4 @@ class Histories(Part, saved_as="histories"):
         append(history.logs.values, values)
         history.every = section.integer("every", least=1) if section.has("every") else None
         self.by_key[history.cls._schema_.key] = history
-        self.prepare()
+        Epoch.now += 1

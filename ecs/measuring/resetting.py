@@ -12,9 +12,11 @@ from ecs.elements.fields import ArraySlot, i64
 from ecs.elements.record import NO_DEFAULT
 from ecs.elements.resource import Resource
 from ecs.elements.state import State, Struct
+from ecs.execution.hooks import DONE, NEEDS_PYTHON, Argument, Run, StepHook, hook_code
 from ecs.execution.parts import Part
 from ecs.jit.kernel import entry
 from ecs.jit.primitives import copy_bytes, fill_bytes, load_i64
+from ecs.storage.tables import Tables
 
 
 class FieldReset(Struct):
@@ -27,12 +29,16 @@ class FieldReset(Struct):
 
 
 class ResetList(State):
+    epoch: i64
     fields: Column[FieldReset]
 
 
 @entry
-def reset_fields(address: int, steps_done: int) -> int:
-    for each in record_at(ResetList, address).fields:
+def reset_fields(tables: Tables, run: Run, argument: Argument) -> int:
+    resets = record_at(ResetList, argument.state)
+    if resets.epoch != run.epoch:  # A Python processor may have replaced a resource, or changed an array's type.
+        return NEEDS_PYTHON
+    for each in resets.fields:
         target, size = load_i64(each.field) if each.dimensions else each.field, each.item_bytes
         for dimension in range(each.dimensions):
             size *= load_i64(each.field + 8 * (1 + dimension))
@@ -43,7 +49,7 @@ def reset_fields(address: int, steps_done: int) -> int:
         else:
             for offset in range(0, size, each.item_bytes):
                 copy_bytes(target + offset, each.item, each.item_bytes)
-    return 0
+    return DONE
 
 
 class Resets(Part):
@@ -52,11 +58,14 @@ class Resets(Part):
         self.list = ResetList()
         self._held: list[Any] = []  # All that the list points into.
 
-    def prepare(self) -> None:
+    def hooks(self) -> Iterator[StepHook]:
+        yield StepHook(True, hook_code(reset_fields), self.list._address, self._list_fields)
+
+    def _list_fields(self) -> None:
         resources = [each for each in self.context.resources.by_key.values() if each._resets_]
         held: list[Any] = [resources]
         self.list.fields = [reset for each in resources for reset in _resets_of(each, held)]
-        self._held = held
+        self._held, self.list.epoch = held, self.context.run.epoch
 
 
 def _resets_of(resource: Resource, held: list[Any]) -> Iterator[FieldReset]:

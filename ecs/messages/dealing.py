@@ -1,12 +1,10 @@
 """The first half of the sort: copying envelopes into buckets by their receiver, with their order kept."""
 
-from typing import Any
-
 from ecs.elements.addresses import address_of, column_at, record_at
 from ecs.elements.fields import i64
 from ecs.elements.schema import Array
 from ecs.elements.state import Struct
-from ecs.execution.spreading import spread
+from ecs.execution.hooks import Run, spread
 from ecs.jit.kernel import entry, helper, inlined
 from ecs.jit.primitives import copy_bytes, fill_bytes, load_i64, prefetch, store_i64
 from ecs.messages.queue import BUCKET_BYTES, Bucket, Queue, copy_message, receiver_index
@@ -37,7 +35,7 @@ def _slice_address(queue: Queue, number: int) -> int:
 
 
 @helper
-def deal(crew: Any, queue: Queue, blocks: int, size: int, target: int, into_buckets: bool) -> None:
+def deal(run: Run, queue: Queue, blocks: int, size: int, target: int, into_buckets: bool) -> None:
     """Copy `size` bytes of envelopes from the `Block`s at `blocks` to `target`, and describe it in `queue.buckets`."""
     count = size // queue.envelope_bytes
     wanted = min(count // BUCKET_MESSAGES + 1, MOST_BUCKETS) if into_buckets else 1
@@ -51,7 +49,7 @@ def deal(crew: Any, queue: Queue, blocks: int, size: int, target: int, into_buck
     _cut_slices(queue, blocks, count, slices)
     if buckets > 1:
         queue.is_counting = True
-        spread(crew, queue.deal_code, address_of(queue), slices)
+        spread(run, queue.deal_code, address_of(queue), slices)
     position = 0
     for number in range(buckets):
         bucket = record_at(Bucket, queue.buckets.address + number * BUCKET_BYTES)
@@ -63,7 +61,7 @@ def deal(crew: Any, queue: Queue, blocks: int, size: int, target: int, into_buck
             position += counted
         bucket.end = position
     queue.is_counting = False
-    spread(crew, queue.deal_code, address_of(queue), slices)
+    spread(run, queue.deal_code, address_of(queue), slices)
 
 
 @inlined

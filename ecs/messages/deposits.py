@@ -8,7 +8,7 @@ import numpy as np
 from ecs.elements.addresses import record_at
 from ecs.elements.fields import FieldType, FixedArray, Number
 from ecs.jit.inline_calls import specialised
-from ecs.jit.kernel import helper, inlined
+from ecs.jit.kernel import inlined
 from ecs.jit.primitives import load_i32, load_i64, load_u8, prefetch, store_i32, store_i64, store_u8
 from ecs.jit.values.markers import FieldMarker, load, store
 from ecs.storage.blocks import Block, extend
@@ -151,7 +151,7 @@ def _combine_integers(address: int, size: int, operation: int, is_signed: bool, 
         store_u8(address, value)
 
 
-@helper
+@inlined
 def replay(log: Block) -> None:
     end = log.address + log.size
     for entry in range(log.address, end, ENTRY_BYTES):

@@ -1,9 +1,7 @@
 """Sorting a queue into inboxes before its listener runs, and taking out what was read afterwards."""
 
-from typing import Any
-
 from ecs.elements.addresses import address_of, column_at, record_at
-from ecs.execution.spreading import spread
+from ecs.execution.hooks import Run, spread
 from ecs.jit.kernel import entry, helper, inlined
 from ecs.jit.primitives import copy_bytes, fill_bytes, load_i32, load_i64, load_u8, prefetch, store_i64, store_u8
 from ecs.jit.primitives import prefetch_for_later
@@ -68,8 +66,8 @@ def sort_bucket(address: int, number: int) -> int:
     return 0
 
 
-@helper
-def open_inboxes(crew: Any, queue: Queue) -> None:
+@inlined
+def open_inboxes(run: Run, queue: Queue) -> None:
     """Give each living entity the span of its messages. The envelopes stay, in case the listener fails."""
     needed = SPAN_BYTES * record_at(Tables, queue.tables).slot_count
     clean = 0 if queue.is_open else queue.spans.size  # A run that failed has left spans behind.
@@ -80,13 +78,13 @@ def open_inboxes(crew: Any, queue: Queue) -> None:
     if not size:
         return
     if not queue.buckets.size:
-        deal(crew, queue, address_of(queue.envelopes), size, resize(queue.inboxes, size), True)
+        deal(run, queue, address_of(queue.envelopes), size, resize(queue.inboxes, size), True)
         envelopes, spare = queue.envelopes, queue.inboxes
         envelopes.address, spare.address = spare.address, envelopes.address
         envelopes.capacity, spare.capacity = spare.capacity, envelopes.capacity
     resize(queue.inboxes, size - HANDLE_BYTES * queue.offered)
     count = queue.buckets.size // BUCKET_BYTES
-    spread(crew, queue.sort_code, address_of(queue), count)
+    spread(run, queue.sort_code, address_of(queue), count)
     lowest, highest = INDEX, 0
     for bucket in column_at(Bucket, queue.buckets.address, count):
         queue.living += bucket.living
@@ -134,15 +132,16 @@ def _keep_unread(queue: Queue, selection: Selection) -> int:
     return kept - first
 
 
-@helper
+@inlined
 def close_inboxes(queue: Queue, selection: Selection, read: int) -> None:
     """After a run that succeeded, and whose entities had `read` messages in all."""
     envelopes, size = queue.envelopes, queue.envelope_bytes
     kept = _keep_unread(queue, selection) if read < queue.living else 0
     offered, used = queue.offered * size, envelopes.size
     if kept < offered:
-        for offset in range(offered, used, size):  # These were sent during the run.
-            copy_bytes(envelopes.address + kept + offset - offered, envelopes.address + offset, size)
+        gap = offered - kept
+        for offset in range(offered, used, gap):  # These were sent during the run.
+            copy_bytes(envelopes.address + offset - gap, envelopes.address + offset, min(gap, used - offset))
     envelopes.size = kept + used - offered
     queue.dropped += queue.offered - queue.living
     queue.is_open = False

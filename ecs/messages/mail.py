@@ -1,7 +1,7 @@
 """A world's messages on their way: a queue for each processor that listens, and each type that it listens for."""
 
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,16 +10,16 @@ from numpy.typing import NDArray
 from ecs.elements.addresses import address_of, record_at
 from ecs.elements.entity import HANDLE, as_handles
 from ecs.elements.fields import ENTITY_FIELD
-from ecs.elements.message import Message, received
+from ecs.elements.message import Message, as_sent, received
 from ecs.elements.state import State
 from ecs.execution.parts import Part, Section, Table
-from ecs.jit.codes import code_address
-from ecs.jit.kernel import helper
+from ecs.execution.hooks import Run, share_code
+from ecs.jit.kernel import inlined
 from ecs.jit.primitives import free
 from ecs.messages.dealing import deal, deal_slice
 from ecs.messages.inboxes import sort_bucket
 from ecs.messages.queue import MOST_MESSAGES, Queue
-from ecs.messages.task_logs import logged_bytes
+from ecs.messages.task_logs import TaskLogs
 from ecs.storage.blocks import Block, append, contents, reserve
 
 QUEUE_BLOCKS = [name for name, field in Queue._schema_.fields.items() if field.type is Block._schema_]
@@ -31,55 +31,73 @@ class Listeners(State):
     queues: NDArray[np.int64]  # Addresses.
 
 
-@helper
+@inlined
 def make_room(queue: Queue, size: int) -> None:
     if (queue.envelopes.size + size) // queue.envelope_bytes > MOST_MESSAGES:
         raise MemoryError("over 2,147,483,647 messages are waiting for one processor")
     reserve(queue.envelopes, size)
 
 
-@helper
-def post(crew: Any, listeners: Listeners, outboxes: Block) -> None:
+@inlined
+def post(run: Run, listeners: Listeners, outboxes: Block, size: int) -> None:
     """Copy a sweep's envelopes to each listener. The copy into an empty queue is also the first half of its sort."""
-    if not (size := logged_bytes(outboxes)):
-        return
     for address in listeners.queues:
         make_room(record_at(Queue, address), size)
     for address in listeners.queues:
         queue = record_at(Queue, address)
         waiting = queue.envelopes.size
-        deal(crew, queue, outboxes.address, size, queue.envelopes.address + waiting, waiting == 0)
+        deal(run, queue, outboxes.address, size, queue.envelopes.address + waiting, waiting == 0)
         queue.envelopes.size = waiting + size
         if waiting:
             queue.buckets.size = 0
 
 
-def envelope_dtype(cls: type[Message]) -> np.dtype[Any]:
-    return np.dtype([("to", HANDLE), ("message", cls._schema_.dtype), ("sender", HANDLE)])
+def envelope_dtype(fields: np.dtype[Any]) -> np.dtype[Any]:
+    return np.dtype([("to", HANDLE), ("message", fields), ("sender", HANDLE)])
+
+
+def _fields_of(message: Message) -> np.ndarray:
+    """Without the sender of one that came from an inbox."""
+    data, dtype = message._data, as_sent(type(message))._schema_.dtype
+    return data if data.dtype == dtype else np.ndarray(data.shape, dtype, data.tobytes(), 0, data.strides)
 
 
 def envelopes_of(entities: Any, message: Message, sender: Any) -> np.ndarray:
     """Each of the three is one value or a batch."""
-    parts = {"to": as_handles(entities), "message": message._data, "sender": as_handles(sender)}
+    parts = {"to": as_handles(entities), "message": _fields_of(message), "sender": as_handles(sender)}
     if len({each.shape for each in parts.values()} - {()}) > 1 or any(each.ndim > 1 for each in parts.values()):
         shapes = ", ".join(str(each.shape) for each in parts.values())
         raise ValueError(f"entities, messages and senders are each one or a batch, all of one length, not {shapes}")
-    envelopes = np.empty(max(each.shape for each in parts.values()) or 1, envelope_dtype(type(message)))
+    envelopes = np.empty(max(each.shape for each in parts.values()) or 1, envelope_dtype(parts["message"].dtype))
     for name, values in parts.items():
         envelopes[name] = values
     return envelopes
+
+
+def sorting_code() -> tuple[int, int]:
+    return share_code(deal_slice), share_code(sort_bucket)
+
+
+class Listener:
+    """The base of the parameter that takes an inbox, by which this layer knows it."""
+
+    host: Any
+    cls: Any
+
+
+class LogKeeper:
+    """Likewise for those that send or deposit."""
+
+    task_logs: TaskLogs
 
 
 class Mailbox:
     """Owns a queue."""
 
     def __init__(self, cls: type[Message], tables: int) -> None:
-        self.cls, self.dtype = cls, envelope_dtype(cls)
+        self.cls, self.dtype = cls, envelope_dtype(cls._schema_.dtype)
         self.queue = Queue(envelope_bytes=self.dtype.itemsize, tables=tables)
         weakref.finalize(self, _free, self.queue)
-
-    def compile(self) -> None:
-        self.queue.deal_code, self.queue.sort_code = (code_address(each, int, int) for each in (deal_slice, sort_bucket))
 
     def add(self, envelopes: np.ndarray) -> None:
         append(self.queue.envelopes, envelopes)
@@ -105,6 +123,7 @@ class Mail(Part, saved_as="messages"):
         self._mailboxes: dict[tuple[str, int], Mailbox] = {}
         self._listening: set[tuple[str, int]] = set()
         self._listeners: dict[int, Listeners] = {}
+        self._task_logs: list[TaskLogs] = []
         self._dropped_earlier = 0  # By mailboxes that are gone.
 
     @property
@@ -119,14 +138,16 @@ class Mail(Part, saved_as="messages"):
             self._mailboxes[key] = Mailbox(cls, self.context.storage.tables._address)
         return self._mailboxes[key]
 
-    def set_listeners(self, listeners: Iterable[tuple[str, type[Message]]]) -> None:
-        """The processors that take an `Inbox` now. One that has gone takes its unread messages with it."""
+    def follow_processors(self, parameters: Sequence[Any]) -> None:
+        """A listener that has gone takes its unread messages with it."""
+        self._task_logs = [each.task_logs for each in parameters if isinstance(each, LogKeeper)]
+        listeners = [(each.host.processor.name, each.cls) for each in parameters if isinstance(each, Listener)]
         listening = {(name, cls._schema_.key): self.mailbox(name, cls) for name, cls in listeners}
         for key in self._listening - listening.keys():
             self._dropped_earlier += self._mailboxes.pop(key).queue.dropped
         self._listening = set(listening)
         for mailbox in listening.values():
-            mailbox.compile()
+            mailbox.queue.deal_code, mailbox.queue.sort_code = sorting_code()
             self.listeners(mailbox.cls)
         for key, each in self._listeners.items():
             each.queues = [address_of(box.queue) for box in listening.values() if box.cls._schema_.key == key]
@@ -135,8 +156,8 @@ class Mail(Part, saved_as="messages"):
         if not isinstance(message, Message):
             raise TypeError(f"send takes a value of a subclass of ecs.Message, such as Hit(2.0), not {message!r:.60}")
         envelopes = envelopes_of(entities, message, sender)
-        mailboxes = [self._mailboxes[key] for key in self._listening if key[1] == message._schema_.key]
-        for mailbox in mailboxes:
+        mailboxes = [self._mailboxes[key] for key in self._listening if key[1] == as_sent(type(message))._schema_.key]
+        for mailbox in mailboxes:  # First, so that all get them or none does.
             make_room(mailbox.queue, envelopes.nbytes)
         for mailbox in mailboxes:
             mailbox.add(envelopes)
@@ -151,7 +172,8 @@ class Mail(Part, saved_as="messages"):
 
     @property
     def nbytes(self) -> int:
-        return sum(each.queue[name].capacity for each in self._mailboxes.values() for name in QUEUE_BLOCKS)
+        queued = sum(each.queue[name].capacity for each in self._mailboxes.values() for name in QUEUE_BLOCKS)
+        return queued + sum(each.nbytes for each in self._task_logs)
 
     def sections(self) -> Iterator[Section]:
         if self.dropped:
@@ -169,7 +191,7 @@ class Mail(Part, saved_as="messages"):
             return
         cls, receivers = section.record_class(Message), section.table("to", ENTITY_FIELD)
         section.require(len(receivers) <= MOST_MESSAGES, "has too many messages")
-        envelopes = np.empty(len(receivers), envelope_dtype(cls))
+        envelopes = np.empty(len(receivers), envelope_dtype(cls._schema_.dtype))
         envelopes["to"], envelopes["sender"] = receivers, section.table("sender", ENTITY_FIELD, len(receivers))
         if cls._schema_.fields:
             envelopes["message"] = section.table("message", cls._schema_, len(receivers))

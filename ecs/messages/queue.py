@@ -14,6 +14,7 @@ from ecs.storage.tables import INDEX
 # A span is a word that places an entity's inbox in `Queue.inboxes`: its length above, and where it ends below.
 SPAN_BYTES, LENGTH_SHIFT, END = 8, 32, 0xFFFFFFFF
 MOST_MESSAGES = 2**31 - 1
+BYTES_WORTH_THREADS = 2**19
 
 
 class Bucket(Struct):
@@ -32,6 +33,7 @@ class Queue(Struct):
     spans: Block  # One for each entity index. Between runs every length is zero.
     buckets: Block  # Empty unless the envelopes are in order of bucket.
     slices: Block  # Scratch for dealing envelopes into buckets.
+    readings: Block  # What each task of the listener needs.
     envelope_bytes: i64
     tables: i64
     deal_code: i64

@@ -1,23 +1,36 @@
 """One growing log for each task of a sweep, so that no two threads append to one."""
 
 import weakref
+from contextlib import ExitStack
+from typing import Any, NoReturn
 
-from ecs.elements.addresses import record_at
-from ecs.jit.kernel import helper, inlined
-from ecs.jit.primitives import fill_bytes, free
+from ecs.elements.addresses import address_of, record_at
+from ecs.elements.fields import i64
+from ecs.elements.state import Struct
+from ecs.execution.hooks import DONE, Argument, ArgumentPlan, Run, hook_code
+from ecs.jit.kernel import entry, inlined
+from ecs.jit.primitives import fill_bytes, free, load_i64
 from ecs.storage.blocks import BLOCK_BYTES, Block, contents, resize, trim
+from ecs.storage.tables import Tables
 
 
-@helper
-def clear_logs(logs: Block, task_count: int) -> None:
-    """`logs` holds a `Block` for each task. Afterwards it has enough, and all are empty."""
-    had, needed = logs.size, task_count * BLOCK_BYTES
+class Logging(Struct):
+    logs: Block  # It holds a `Block` for each task.
+    destination: i64  # The address of what they are for.
+
+
+@entry
+def start_logs(tables: Tables, run: Run, argument: Argument) -> int:
+    """A hook that gives each task an empty log."""
+    logs = record_at(Logging, argument.state).logs
+    had, needed = logs.size, run.task_count * BLOCK_BYTES
     if had < needed:
         fill_bytes(resize(logs, needed) + had, 0, needed - had)
     for address in range(logs.address, logs.address + had, BLOCK_BYTES):
         log = record_at(Block, address)
         trim(log, log.size)
         log.size = 0
+    return DONE
 
 
 @inlined
@@ -33,14 +46,34 @@ def logged_bytes(logs: Block) -> int:
     return size
 
 
-def free_with(owner: object, logs: Block) -> None:
-    weakref.finalize(owner, _free, logs)
+class TaskLogs:
+    """Owns the logs of one parameter."""
+
+    def __init__(self) -> None:
+        self._state = Logging()
+        self.logs = self._state.logs
+        weakref.finalize(self, _free, self.logs)
+
+    def argument(self, destination: int, after: Any) -> ArgumentPlan:
+        self._state.destination, address = destination, address_of(self._state)
+        return ArgumentPlan(address=address, state=address, before=hook_code(start_logs), after=hook_code(after))
+
+    def lend(self, task: int, until: ExitStack) -> Block:
+        """A log for a Python processor, which may keep it for longer than its memory lasts."""
+        log = log_of(self.logs, task)
+        until.callback(setattr, log, "_data", _Expired())
+        return log
+
+    @property
+    def nbytes(self) -> int:
+        return self.logs.capacity + int(contents(self.logs, Block._schema_.dtype)["capacity"].sum())
+
+
+class _Expired:
+    def __getitem__(self, name: str) -> NoReturn:
+        raise RuntimeError("a Send or a Deposit can be used only while its processor runs")
 
 
 def _free(logs: Block) -> None:
     for address in [*contents(logs, Block._schema_.dtype)["address"].tolist(), logs.address]:
         free(address)
-
-
-def bytes_held(logs: Block) -> int:
-    return logs.capacity + int(contents(logs, Block._schema_.dtype)["capacity"].sum())

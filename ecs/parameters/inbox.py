@@ -1,0 +1,145 @@
+"""`Inbox`: the messages of the entity that is being processed."""
+
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from ecs.elements.addresses import address_of, array_at, record_at
+from ecs.elements.fields import i64
+from ecs.elements.message import Message, received
+from ecs.elements.schema import Array
+from ecs.elements.state import Struct
+from ecs.execution.hooks import DONE, NEEDS_THREADS, Argument, ArgumentPlan, Run, hook_code, must_start_threads
+from ecs.jit.kernel import entry, inlined
+from ecs.jit.primitives import load_i64, store_i64
+from ecs.jit.values.markers import FieldMarker, raise_about, refer, size_of
+from ecs.jit.views import IterableView
+from ecs.messages.inboxes import close_inboxes, open_inboxes
+from ecs.messages.mail import Listener, Mail, sorting_code
+from ecs.messages.queue import BYTES_WORTH_THREADS, END, LENGTH_SHIFT, SPAN_BYTES, Queue
+from ecs.parameters.parameter import Declaration, Grain, Host, Parameter
+from ecs.parameters.send import message_class, refuse_twins
+from ecs.parameters.source import SweepSource
+from ecs.parameters.visit import Visit
+from ecs.storage.blocks import resize
+from ecs.storage.scans import Selection
+from ecs.storage.tables import Tables
+
+M = TypeVar("M", bound=Message)
+
+
+class Inbox(IterableView, Generic[M]):
+    """This entity's messages of type `M`, in the order in which they were sent. Each also has its `sender`.
+
+    It has `len`, indexing and iteration. An entity with no messages still matches the query.
+    """
+
+    _of: FieldMarker
+    _first: int
+    _count: int
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, position: int) -> M:
+        at = position + self._count if position < 0 else position
+        if at < 0 or at >= self._count:
+            raise_about(IndexError, "an index is outside this entity's inbox of {0}; ask for its len first", self._of)
+        return self._at(at)
+
+    def _at(self, position: int) -> M:
+        message: M = refer(self._of, self._first + position * size_of(self._of))
+        return message
+
+    def _item_(self, cursor: Any) -> M:
+        return self._at(cursor.position)
+
+
+class Reading(Struct):
+    """One task's. It fills a cache line."""
+
+    spans: i64
+    inboxes: i64
+    read: i64  # The messages of the entities that it has visited.
+    padding: Array[i64, 5]
+
+
+READING_BYTES = Reading._schema_.dtype.itemsize
+
+
+@inlined
+def take_inbox(of: FieldMarker, reading: Reading, index: int) -> Inbox[Any]:
+    """Clearing the span is what marks its messages as read."""
+    span = reading.spans + SPAN_BYTES * np.int64(index)
+    word = load_i64(span)
+    store_i64(span, 0)
+    count = word >> LENGTH_SHIFT
+    reading.read += count
+    return Inbox(of, reading.inboxes + ((word & END) - count) * size_of(of), count)
+
+
+@entry
+def start_reading(tables: Tables, run: Run, argument: Argument) -> int:
+    queue = record_at(Queue, argument.state)
+    if queue.envelopes.size > BYTES_WORTH_THREADS and must_start_threads(run):
+        return NEEDS_THREADS
+    open_inboxes(run, queue)
+    argument.address, argument.step = resize(queue.readings, run.task_count * READING_BYTES), READING_BYTES
+    for task in range(run.task_count):
+        reading = record_at(Reading, argument.address + task * READING_BYTES)
+        reading.spans, reading.inboxes, reading.read = queue.spans.address, queue.inboxes.address, 0
+    return DONE
+
+
+@entry
+def finish_reading(tables: Tables, run: Run, argument: Argument) -> int:
+    read = 0
+    for task in range(run.task_count):
+        read += record_at(Reading, argument.address + task * READING_BYTES).read
+    close_inboxes(record_at(Queue, argument.state), record_at(Selection, run.listed), read)
+    return DONE
+
+
+class InboxParameter(Parameter, Listener):
+    grain = Grain.ENTITY
+
+    @classmethod
+    def read(cls, name: str, annotation: Any) -> Parameter | None:
+        return (message := message_class(Inbox, annotation)) and cls(name, message)
+
+    def beside_columns(self) -> Parameter:
+        raise TypeError(f"{self.name!r} is one entity's inbox, so its function cannot take a chunk's columns.")
+
+    def check(self, processor: Declaration) -> None:
+        refuse_twins(self, processor)
+
+    @property
+    def barrier(self) -> str:
+        return f"takes Inbox[{self.cls.__name__}]"
+
+    def source(self, sweep: SweepSource, address: str, name: str) -> str:
+        reading = sweep.record(name, Reading, address, writable=True, copy=True)
+        sweep.after.append(f"record_at({sweep.constant(Reading)}, {address}).read = {reading}.read")
+        return f"{sweep.constant(take_inbox)}({sweep.marker(received(self.cls)._schema_)}, {reading}, {sweep.entity}.index)"
+
+    def bind(self, host: Host) -> None:
+        super().bind(host)
+        self._mail = host.context.part(Mail)
+        sorting_code()  # Compiled now, so that nothing can fail once the processor has been accepted.
+
+    def argument(self) -> ArgumentPlan:
+        queue = self._mail.mailbox(self.host.processor.name, self.cls).queue
+        return ArgumentPlan(state=address_of(queue), before=hook_code(start_reading), after=hook_code(finish_reading))
+
+    def supplier(self, visit: Visit) -> Callable[[], Any]:
+        of, reading = FieldMarker(received(self.cls)._schema_), record_at(Reading, visit.address(self))
+
+        def copy_of_inbox() -> Inbox[Any]:
+            """The function may keep it."""
+            inbox = take_inbox(of, reading, visit.entity.index)
+            memory = array_at(inbox._first, inbox._count, of.of.dtype).copy()
+            vars(inbox).update(_first=address_of(memory), _memory=memory)
+            return inbox
+
+        return copy_of_inbox
