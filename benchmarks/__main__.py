@@ -11,6 +11,7 @@ Part = Literal[
     "sweeps",
     "structure",
     "hierarchy",
+    "messages",
     "memory",
     "crowds",
     "flocks",

@@ -54,8 +54,11 @@ from ecs.grids.declaration import Grid
 from ecs.jit.kernel import kernel, on_compile
 from ecs.kernels.processor import Processor, observer, processor
 from ecs.parameters.annotations import Gather, Mask, Max, Min, PerRow, Row, Sum, Write
+from ecs.parameters.deposit import Deposit
+from ecs.parameters.inbox import Inbox
 from ecs.parameters.lookup import Lookup
 from ecs.parameters.random import Random
+from ecs.parameters.send import Send
 from ecs.spaces.declaration import Space
 from ecs.spaces.in_python import SpaceQuery
 from ecs.storage.layout import layout
@@ -75,12 +78,14 @@ __all__ = [
     "ConfigError",
     "ConstSharedFragment",
     "DeadEntityError",
+    "Deposit",
     "EmptyChunksWarning",
     "Entity",
     "EntityConfig",
     "Fragment",
     "Gather",
     "Grid",
+    "Inbox",
     "Lookup",
     "Mask",
     "Max",
@@ -100,6 +105,7 @@ __all__ = [
     "Resource",
     "Row",
     "ScheduleError",
+    "Send",
     "SharedFragment",
     "SnapshotError",
     "Space",

@@ -103,6 +103,7 @@ class Part:
 
     by_saved_name: ClassVar[dict[str, type["Part"]]] = {}
     saved_as: ClassVar[str | None] = None
+    is_digested: ClassVar[bool] = True
     memory_use: ClassVar[str] = "tables"  # The field of `Memory` that `nbytes` is added to.
 
     def __init_subclass__(cls, saved_as: str | None = None) -> None:

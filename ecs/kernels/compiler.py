@@ -65,8 +65,9 @@ def warn_of_python(processor: Processor) -> None:
 
 def _compile(processor: Processor, schemas: Mapping[type, Schema], debug: bool, threads: bool) -> Compiled:
     runs_once = processor.grain is Grain.STEP
-    # Commands are recorded in order, so a function that takes them keeps to one thread.
-    threads = threads and runs_once and processor.parallel and not processor.records_commands
+    # Commands, messages and deposits are recorded in order, so a function that takes them keeps to one thread.
+    in_order = processor.records_commands or any(each.records_in_order for each in processor.parameters)
+    threads = threads and runs_once and processor.parallel and not in_order
     with short_errors(processor):
         parallel = threads and uses_prange(processor.python_function)
         function = with_options(processor.function, forceinline=not runs_once, parallel=parallel)

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ecs.elements.addresses import address_of, column_at, record_at
+from ecs.elements.addresses import column_at, record_at
 from ecs.elements.column import Column
 from ecs.elements.fields import ENTITY_FIELD, ArraySlot, BufferSlot, Number, i64
 from ecs.elements.kinds import Element, Fragment, Tag, is_masked
@@ -18,8 +17,8 @@ from ecs.elements.state import State, Struct
 from ecs.execution.hooks import DONE, NEEDS_PYTHON, Argument, Run, StepHook, hook_code
 from ecs.execution.parts import LARGEST_COUNTER, Part, Section, Table
 from ecs.jit.kernel import entry, inlined
-from ecs.jit.primitives import copy_bytes, load_i64, store_i64
-from ecs.storage.blocks import BLOCK_BYTES, Block, Blocks, append, contents, extend, reserve, trim
+from ecs.jit.primitives import copy_bytes
+from ecs.storage.blocks import Block, Blocks, append, contents, extend, reserve, trim
 from ecs.storage.rows import handles_address, locate_row, place_of
 from ecs.storage.tables import ABSENT, HANDLE_BYTES, NO_CHUNK, Tables
 
@@ -74,7 +73,8 @@ def _sample_entities(tables: Tables, source: Source, logs: Logs) -> int:
             chunk = tables.chunks[following]
             run = chunk.count if source.is_column else 1
             for row in range(0, chunk.count, max(run, 1)):
-                if stored := locate_row(tables, source.element, chunk, row, True):
+                stored = locate_row(tables, source.element, chunk, row, True)
+                if stored:
                     owners = handles_address(tables, chunk) + row * HANDLE_BYTES
                     copy_bytes(handles + rows * HANDLE_BYTES, owners, run * HANDLE_BYTES)
                     copy_bytes(values + rows * size, stored, run * size)
@@ -167,6 +167,7 @@ class History:
 
 class Histories(Part, saved_as="histories"):
     memory_use = "histories"
+    is_digested = False  # Watching a run does not change it.
 
     def __init__(self, context: Any) -> None:
         super().__init__(context)

@@ -80,4 +80,6 @@ def _resets_of(resource: Resource, held: list[Any]) -> Iterator[FieldReset]:
             dimensions, item = 0, np.array(resource._schema_.defaults[name])
         held += item, array
         default = address_of(item) if any(item.tobytes()) else 0
-        yield FieldReset(resource._address + field.offset, dimensions, default, item.nbytes, address_of(array), array.nbytes)
+        yield FieldReset(
+            resource._address + field.offset, dimensions, default, item.nbytes, address_of(array), array.nbytes
+        )

@@ -1,6 +1,6 @@
 """The first half of the sort: copying envelopes into buckets by their receiver, with their order kept."""
 
-from ecs.elements.addresses import address_of, column_at, record_at
+from ecs.elements.addresses import address_of, record_at
 from ecs.elements.fields import i64
 from ecs.elements.schema import Array
 from ecs.elements.state import Struct

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from ecs.elements.addresses import record_at
 from ecs.elements.fields import FieldType, FixedArray, Number
 from ecs.jit.inline_calls import specialised
 from ecs.jit.kernel import inlined
@@ -118,7 +117,9 @@ def flat_position(shape: Any, index: FieldType | None) -> Any:
 @inlined
 def _combine_floats(address: int, size: int, operation: int, value: float) -> None:
     """As `np.minimum` and `np.maximum` do, these keep a NaN."""
-    old, value = (np.float64(load(F32, address)), np.float64(np.float32(value))) if size == 4 else (load(F64, address), value)
+    old, value = (
+        (np.float64(load(F32, address)), np.float64(np.float32(value))) if size == 4 else (load(F64, address), value)
+    )
     if operation == ADD:
         value += old  # Two f32s that are added as f64s and then rounded give their f32 sum exactly.
     elif old != old or (old <= value if operation == MIN else old >= value):

@@ -2,9 +2,18 @@
 
 from ecs.elements.addresses import address_of, column_at, record_at
 from ecs.execution.hooks import Run, spread
-from ecs.jit.kernel import entry, helper, inlined
-from ecs.jit.primitives import copy_bytes, fill_bytes, load_i32, load_i64, load_u8, prefetch, store_i64, store_u8
-from ecs.jit.primitives import prefetch_for_later
+from ecs.jit.kernel import entry, inlined
+from ecs.jit.primitives import (
+    copy_bytes,
+    fill_bytes,
+    load_i32,
+    load_i64,
+    load_u8,
+    prefetch,
+    prefetch_for_later,
+    store_i64,
+    store_u8,
+)
 from ecs.messages.dealing import BUCKET_MESSAGES, deal
 from ecs.messages.queue import BUCKET_BYTES, END, LENGTH_SHIFT, SPAN_BYTES, Bucket, Queue, copy_message, receiver_index
 from ecs.storage.blocks import resize, trim

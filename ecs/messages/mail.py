@@ -12,8 +12,8 @@ from ecs.elements.entity import HANDLE, as_handles
 from ecs.elements.fields import ENTITY_FIELD
 from ecs.elements.message import Message, as_sent, received
 from ecs.elements.state import State
-from ecs.execution.parts import Part, Section, Table
 from ecs.execution.hooks import Run, share_code
+from ecs.execution.parts import Part, Section, Table
 from ecs.jit.kernel import inlined
 from ecs.jit.primitives import free
 from ecs.messages.dealing import deal, deal_slice

@@ -8,12 +8,11 @@ from ecs.elements.addresses import address_of, record_at
 from ecs.elements.fields import ArraySlot, Number
 from ecs.elements.resource import Resource
 from ecs.errors import suggest
-from ecs.execution.hooks import DONE, Argument, ArgumentPlan, Run, hook_code
+from ecs.execution.hooks import DONE, Argument, ArgumentPlan, Run
 from ecs.jit.inline_calls import inline_call
 from ecs.jit.kernel import entry
 from ecs.jit.native import Typed, native, refusal
-from ecs.jit.primitives import load_i64
-from ecs.jit.values.markers import field_type_of_numba_type, read_field
+from ecs.jit.values.markers import read_field
 from ecs.jit.views import View
 from ecs.messages.deposits import ADD, MAX, MIN, append_deposit, flat_position, replay
 from ecs.messages.mail import LogKeeper, Mail
@@ -103,7 +102,7 @@ def replay_logs(tables: Tables, run: Run, argument: Argument) -> int:
 
 
 class DepositParameter(ResourceUser, LogKeeper):
-    forbids_own_threads = True
+    records_in_order = True
 
     @classmethod
     def read(cls, name: str, annotation: Any) -> Parameter | None:

@@ -121,7 +121,8 @@ class InboxParameter(Parameter, Listener):
     def source(self, sweep: SweepSource, address: str, name: str) -> str:
         reading = sweep.record(name, Reading, address, writable=True, copy=True)
         sweep.after.append(f"record_at({sweep.constant(Reading)}, {address}).read = {reading}.read")
-        return f"{sweep.constant(take_inbox)}({sweep.marker(received(self.cls)._schema_)}, {reading}, {sweep.entity}.index)"
+        of = sweep.marker(received(self.cls)._schema_)
+        return f"{sweep.constant(take_inbox)}({of}, {reading}, {sweep.entity}.index)"
 
     def bind(self, host: Host) -> None:
         super().bind(host)

@@ -7,9 +7,11 @@ from typing import Annotated, Any
 from ecs.elements.schema import without_alias
 from ecs.parameters.annotations import Marker
 from ecs.parameters.commands import CommandsParameter, WorldParameter
+from ecs.parameters.deposit import DepositParameter
 from ecs.parameters.elements import ColumnParameter, RecordParameter, SingleParameter
 from ecs.parameters.gather import GatherParameter
 from ecs.parameters.grid import GridParameter
+from ecs.parameters.inbox import InboxParameter
 from ecs.parameters.lookup import LookupParameter
 from ecs.parameters.numbered_resource import NumberedResourceParameter
 from ecs.parameters.parameter import Parameter
@@ -18,6 +20,7 @@ from ecs.parameters.random import RandomParameter
 from ecs.parameters.reductions import ReductionParameter
 from ecs.parameters.resource import ResourceParameter
 from ecs.parameters.rows import EntityParameter, HandlesParameter, MaskParameter, RowParameter
+from ecs.parameters.send import SendParameter
 from ecs.parameters.space import SpaceParameter
 
 # The first that recognises an annotation has it.
@@ -33,6 +36,9 @@ KINDS: list[type[Parameter]] = [
     GatherParameter,
     GridParameter,
     LookupParameter,
+    SendParameter,
+    InboxParameter,
+    DepositParameter,
     PerRowParameter,
     ReductionParameter,
     NumberedResourceParameter,

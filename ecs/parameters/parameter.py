@@ -60,6 +60,7 @@ class Parameter:
     usual_grain: ClassVar[Grain | None] = None  # That of one whose other parameters do not settle it.
     needs_rows: ClassVar[bool] = False  # The query's matches have to be counted.
     is_direct: ClassVar[bool] = False  # It receives its class itself, which no other parameter then may.
+    records_in_order: ClassVar[bool] = False  # So its function's own `prange` has to stay on one thread.
     can_be_written: ClassVar[bool] = False
     can_be_optional: ClassVar[bool] = False
 

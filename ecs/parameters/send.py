@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
-from ecs.elements.addresses import address_of, record_at
+from ecs.elements.addresses import record_at
 from ecs.elements.entity import Entity
-from ecs.elements.fields import ENTITY_FIELD, i64
+from ecs.elements.fields import ENTITY_FIELD
 from ecs.elements.message import Message, received
-from ecs.elements.state import Struct
-from ecs.execution.hooks import DONE, NEEDS_THREADS, Argument, ArgumentPlan, Run, hook_code, must_start_threads
+from ecs.execution.hooks import DONE, NEEDS_THREADS, Argument, ArgumentPlan, Run, must_start_threads
 from ecs.jit.inline_calls import specialised
 from ecs.jit.kernel import entry
 from ecs.jit.values.markers import FieldMarker, size_of, store
@@ -97,7 +96,7 @@ def refuse_twins(parameter: Parameter, processor: Declaration) -> None:
 
 
 class SendParameter(Parameter, LogKeeper):
-    forbids_own_threads = True
+    records_in_order = True
 
     @classmethod
     def read(cls, name: str, annotation: Any) -> Parameter | None:

@@ -10,6 +10,7 @@ from ecs.execution.context import Context
 from ecs.execution.stages import NEVER
 from ecs.jit.interrupts import HeldInterrupt
 from ecs.kernels.processor import Processor
+from ecs.measuring.resetting import Resets
 from ecs.schedule import edits
 from ecs.schedule.binding import Binding
 from ecs.schedule.committer import Committer
@@ -136,6 +137,8 @@ class Scheduler:
             phases = list(self.stages().values())
             for runner in self.runners():  # So that a processor that cannot run stops the step before it begins.
                 runner.prepare()
+            if any(each._resets_ for each in self.context.resources.by_key.values()):
+                self.context.part(Resets)
             self.steps.plan(phases, [hook for part in list(self.context.parts.values()) for hook in part.hooks()])
             self._prepared_at = epoch
         with HeldInterrupt(impatient=self._may_run_long) as interrupt:

@@ -47,7 +47,7 @@ def _pieces(scheduler: Scheduler) -> Pieces:
     yield access.pending_signals(scheduler.signals)
     for name, words in access.inboxes(scheduler.signals).items():
         yield from (name, words)
-    for name, sections in sections_by_part(scheduler.context).items():
+    for name, sections in sections_by_part(scheduler.context, for_digest=True).items():
         yield name, len(sections)
         for section in sections:
             yield from _section(section)

@@ -15,9 +15,10 @@ from ecs.snapshots.symbols import SymbolReader
 MAX_ROWS = 2**40  # Rows with no bytes cost a file nothing.
 
 
-def sections_by_part(context: Any) -> dict[str, list[Section]]:
+def sections_by_part(context: Any, for_digest: bool = False) -> dict[str, list[Section]]:
     """In an order that does not depend on how they came to be. A part that holds nothing is left out."""
-    found = {part.saved_as: list(part.sections()) for part in list(context.parts.values()) if part.saved_as}
+    parts = [part for part in context.parts.values() if part.saved_as and (part.is_digested or not for_digest)]
+    found = {part.saved_as: list(part.sections()) for part in parts}
     return {
         name: sorted(found[name], key=lambda each: (each.name, sort_key(each.cls) if each.cls else ()))
         for name in sorted(found)

@@ -65,7 +65,8 @@ def trim(block: Block, used: int) -> None:
     """Give memory back after a burst, if its last use needed far less. It keeps its first `used` bytes."""
     if block.capacity > max(KEPT_BLOCK, 8 * used):
         capacity = max(SMALLEST_BLOCK, used)
-        if address := reallocate(block.address, capacity):
+        address = reallocate(block.address, capacity)
+        if address:
             block.address, block.size, block.capacity = address, min(block.size, capacity), capacity
 
 

@@ -6,7 +6,7 @@ from ecs.measuring.history import History
 from ecs.world.tables import flatten
 
 
-def history_table(history: History) -> np.ndarray:
+def history_table(history: History, clear: bool) -> np.ndarray:
     samples, values = history.samples(), history.values()
     columns = {"step": np.repeat(samples["step"], samples["rows"])}
     if history.of_entities:
@@ -16,4 +16,6 @@ def history_table(history: History) -> np.ndarray:
     table = np.empty(len(columns["step"]), [(name, column.dtype) for name, column in columns.items()])
     for name, column in columns.items():
         table[name] = column
+    if clear:
+        history.clear()
     return table

@@ -15,6 +15,7 @@ from ecs.elements.buffer import Buffer
 from ecs.elements.column import Column, handles
 from ecs.elements.entity import Entity, as_handles
 from ecs.elements.kinds import Element, element_class, is_shared
+from ecs.elements.message import Message
 from ecs.elements.record import Record
 from ecs.elements.relation import Relation
 from ecs.elements.resource import Resource
@@ -27,6 +28,8 @@ from ecs.grids.state import Grids
 from ecs.jit.interrupts import HeldInterrupt
 from ecs.jit.primitives import signed
 from ecs.kernels.processor import Processor, Types, as_tuple
+from ecs.measuring.history import Histories
+from ecs.messages.mail import Mail
 from ecs.parameters.commands import WorldAccess
 from ecs.schedule.order import DEFAULT_PHASES
 from ecs.schedule.reports import Profile, Schedule
@@ -47,6 +50,7 @@ from ecs.storage.storage import KEPT_SCRATCH_ITEMS, Storage
 from ecs.world.builder import Builder
 from ecs.world.changes import Changes
 from ecs.world.cloning import clone
+from ecs.world.histories import history_table
 from ecs.world.inspection import Inspection
 from ecs.world.locking import one_thread_at_a_time
 from ecs.world.memory import Memory, measure_memory
@@ -112,8 +116,11 @@ class World(WorldAccess):
 
     @property
     def dropped(self) -> int:
-        """How many commands have been dropped, because their entity was dead or lacked the element."""
-        return self._scheduler.committer.dropped
+        """How many commands and messages have been dropped, because their entity was dead or lacked the element."""
+        return self._scheduler.committer.dropped + (mail.dropped if (mail := self._mail()) else 0)
+
+    def _mail(self) -> Mail | None:
+        return self._context.parts.get(Mail)
 
     def __len__(self) -> int:
         return self._storage.tables.entity_count
@@ -188,7 +195,7 @@ class World(WorldAccess):
         """Copies of all that one entity has, as a mapping from class to value that prints well."""
         if as_handles(entity).ndim:
             raise TypeError("this takes one entity; for a batch, use has(batch, T) or get(batch, T)")
-        return Inspection(self._storage, words_of(entity), self._scheduler.committer.relations)
+        return Inspection(self._storage, words_of(entity), self._scheduler.committer.relations, self._mail())
 
     def add(self, entity: Entities, element: ElementOrClass) -> None:
         """Add an element, and enable it. If it is there, a value overwrites it and a class leaves it."""
@@ -227,6 +234,13 @@ class World(WorldAccess):
         words, identifier = np.unique(words_of(entity)), signal_value(name, delay)["name"]
         self._storage.require(words)
         self._scheduler.signals.post(words, identifier, due_time(self._context.resources.time.elapsed, delay))
+
+    def send(self, entity: Entities, message: Message, sender: Entities | None = None) -> None:
+        """Send a message, which each processor with an `Inbox` of its type reads when it next runs.
+
+        The message and the sender may be batches too. One to an entity that is dead by then is dropped and counted.
+        """
+        self._context.part(Mail).send(entity, message, Entity() if sender is None else sender)
 
     def shared(self, value: E) -> E:
         """The world's one instance for this shared value. The whole group sees a write to a `SharedFragment`."""
@@ -305,6 +319,21 @@ class World(WorldAccess):
         self._scheduler.step(float(dt), steps)
         if not steps:
             load_kernels(self._scheduler)
+
+    def record(self, cls: type[Element | Resource], every: int | None = 1) -> None:
+        """Keep a resource's scalars, or every entity's fragment, whenever the steps done are a multiple of `every`.
+
+        `history` gives what was kept. `every=None` stops the recording.
+        """
+        self._storage.require_unlocked("start or stop recording")
+        self._context.part(Histories).record(cls, every)
+
+    def history(self, cls: type[Element | Resource], clear: bool = False) -> np.ndarray:
+        """What `record` kept: a structured array with `step`, `entity` for a fragment, and one column for each number.
+
+        With `clear`, the world forgets these rows and goes on recording.
+        """
+        return history_table(self._context.part(Histories).of(cls), clear)
 
     def save(self, path: FilePath) -> None:
         """Write all that is needed to go on from here. A crash leaves an earlier file at `path` whole.

@@ -23,7 +23,9 @@ class Board(ecs.Resource, reset=True):
 def watching(seen, change):
     @ecs.processor(compiled=False)
     def look_and_spoil(board: Write[Board]):
-        seen.append((board.least, *(each.tolist() for each in (board.counts, board.grid, board.floor, board.bids.price))))
+        seen.append(
+            (board.least, *(each.tolist() for each in (board.counts, board.grid, board.floor, board.bids.price)))
+        )
         board.least, board.counts[:], board.grid[:], board.floor[:], board.bids.price = 1, 1, 1, 5, 1
         change(board)
 

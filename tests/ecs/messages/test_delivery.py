@@ -76,7 +76,14 @@ def crowd(speakers, listeners, aim="even", **settings):
 @pytest.mark.parametrize("every", [1, 2])
 @pytest.mark.parametrize(
     ("speakers", "listeners", "aim"),
-    [(0, 5, "even"), (300, 40, "even"), (20, 9000, "even"), (70_000, 30_000, "even"), (40_000, 500, "few"), (20_000, 200_000, "spread out")],
+    [
+        (0, 5, "even"),
+        (300, 40, "even"),
+        (20, 9000, "even"),
+        (70_000, 30_000, "even"),
+        (40_000, 500, "few"),
+        (20_000, 200_000, "spread out"),
+    ],
 )
 def test_inboxes_agree_with_delivering_one_message_at_a_time(speakers, listeners, aim, every):
     world, ears = crowd(speakers, listeners, aim, max_rows=1000)
@@ -177,7 +184,13 @@ def test_chunks_whole_steps_and_observers_send_in_the_order_of_their_processors(
     world, first, second = pair(by_chunk, once, flagged, read, strict=True)
     speaker = world.build().add(Voice(first)).commit()
     world.step(dt=1)
-    assert [each[1:] for each in log if each[0] == first] == [(1, null), (2, speaker), (3, null), (5, null), (7, speaker)]
+    assert [each[1:] for each in log if each[0] == first] == [
+        (1, null),
+        (2, speaker),
+        (3, null),
+        (5, null),
+        (7, speaker),
+    ]
     assert (log[-1], len(log), world.dropped) == ((second, 4, null), 6, 1)  # The placeholder's is dropped.
 
 
@@ -206,7 +219,12 @@ def test_messages_wait_for_an_entity_that_was_skipped(skipped_by):
 
 @pytest.mark.parametrize(
     ("query", "has"),
-    [({"all_of": [Flag]}, []), ({"none_of": [Stunned]}, [Stunned]), ({"any_of": [Burn, Awake]}, []), ({"all_of": [Burn]}, [])],
+    [
+        ({"all_of": [Flag]}, []),
+        ({"none_of": [Stunned]}, [Stunned]),
+        ({"any_of": [Burn, Awake]}, []),
+        ({"all_of": [Burn]}, []),
+    ],
 )
 def test_a_receiver_discards_what_is_sent_to_an_entity_outside_its_query(query, has):
     world = ecs.World()
@@ -353,7 +371,7 @@ def test_what_a_python_processor_keeps_cannot_reach_freed_memory():
     ear = world.spawn(1, Ear)[0]
     world.add_processors(hoard)
     for number in (1, 2):
-        world.send([ear] * 10_000**(number - 1), Note(number))
+        world.send([ear] * 10_000 ** (number - 1), Note(number))
         world.step(dt=1)
     assert [note.number for note in kept[0][0]] == [1]
     with pytest.raises(RuntimeError, match="only while its processor runs"):

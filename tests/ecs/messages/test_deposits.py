@@ -7,7 +7,7 @@ import pytest
 import ecs
 from ecs import Deposit, Write, f64, i32, i64
 
-INTEGERS = "i1 u1 i2 u2 i4 u4 i8 u8".split()
+INTEGERS = ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"]
 UFUNCS = np.add, np.minimum, np.maximum
 
 
@@ -47,7 +47,9 @@ def new_grids():
 
 def rainy(count, processor=rain, **settings):
     rng, world = np.random.default_rng(0), ecs.World(max_rows=32, **settings)
-    drops = Drop(rng.integers([-5, -4, -3, -2], [5, 4, 3, 2], (count, 4)), rng.normal(size=count), rng.integers(3, size=count))
+    drops = Drop(
+        rng.integers([-5, -4, -3, -2], [5, 4, 3, 2], (count, 4)), rng.normal(size=count), rng.integers(3, size=count)
+    )
     world.spawn(count, drops)
     world.add_processors(processor)
     return world, world.add_resource(new_grids()), drops
@@ -57,7 +59,9 @@ def one_at_a_time(drops, steps):
     grids = new_grids()
     for _ in range(steps):
         i, j, k, m = drops.at.T
-        for cell, amount, operation in zip(zip(i, j, strict=True), drops.amount.astype("f4"), drops.operation, strict=True):
+        for cell, amount, operation in zip(
+            zip(i, j, strict=True), drops.amount.astype("f4"), drops.operation, strict=True
+        ):
             grids.plane[cell] = UFUNCS[operation](grids.plane[cell], amount)
         np.add.at(grids.line, i, np.uint8(1))
         np.maximum.at(grids.cube, (i, j, k), drops.amount > 0)
