@@ -10,7 +10,7 @@ from ecs.elements.transform import WorldTransform
 from ecs.jit.native import I32, I64, Typed, as_i64, native
 
 F32 = ir.FloatType()
-# A transform's ten floats are read and written in these pieces. A load that matches a recent store need not wait for it.
+# A transform's ten floats are read and written in these pieces. A load that matches a recent store need not wait.
 PIECES = ((0, 4), (16, 4), (32, 2))
 
 

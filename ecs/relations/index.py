@@ -1,6 +1,5 @@
 """`Relations`: the links of all of one world's relation types, kept in step with its storage."""
 
-import weakref
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,7 +19,7 @@ from ecs.errors import DeadEntityError
 from ecs.jit.primitives import free
 from ecs.relations.links import Graph, Node, link_all, list_sources
 from ecs.relations.rewriting import Rewriting, restore_links, restore_slots, rewrite_commands
-from ecs.storage.blocks import Block
+from ecs.storage.blocks import Block, free_with
 from ecs.storage.matching import Matcher
 from ecs.storage.pages import zeros
 from ecs.storage.storage import KEPT_SCRATCH_ITEMS, Storage
@@ -87,9 +86,14 @@ class Relations:
             self._state = state = Rewriting()
             self._rewritten = BufferList()
             self._blocks += [state.output, state.old_slots, state.old_links]
-            weakref.finalize(self, _free_all, self._blocks)
+            free_with(self, self._blocks)
         code = code_of(stream.REMOVE, cls)
-        graph = Graph(remove_code=code, cascades=int(cls._cascades_), is_acyclic=int(cls._is_acyclic_))
+        graph = Graph(
+            tables=address_of(self._storage.tables),
+            remove_code=code,
+            cascades=int(cls._cascades_),
+            is_acyclic=int(cls._is_acyclic_),
+        )
         links = Links(graph, np.zeros(0, Node._schema_.dtype))
         links.hold(links.nodes, len(self._storage.tables._stored("slots")))
         self._blocks.append(graph.scratch)
@@ -246,8 +250,3 @@ class Relations:
 def _why_dead(word: Any) -> str:
     entity = handles(np.array([word], np.int64))[0]
     return f"{entity} is not alive in this world" if entity.is_set else "this one is the null handle; give it one"
-
-
-def _free_all(blocks: list[Block]) -> None:
-    for block in blocks:
-        free(block.address)

@@ -53,6 +53,8 @@ class Levels(Struct):
     identity: Transform  # For an entity that has no transform of its own.
     graph_revision: i64 = -1
     build: i64
+    task_code: i64
+    first_task: i64  # Of the level that is being worked out.
     watched: Block
     level_starts: Block  # Positions in `task_starts`, as i32, and then its end.
     task_starts: Block  # Positions in `runs`, likewise.

@@ -30,6 +30,7 @@ class Node(Struct):
 
 
 class Graph(Struct):
+    tables: i64
     nodes: i64
     node_count: i64
     remove_code: i64

@@ -1,7 +1,7 @@
 """Composing transforms down a hierarchy."""
 
-from ecs.elements.addresses import column_at
-from ecs.jit.kernel import helper
+from ecs.elements.addresses import column_at, record_at
+from ecs.jit.kernel import entry
 from ecs.jit.primitives import copy_bytes, load_i32, load_i64, prefetch
 from ecs.jit.transforms import compose_transforms
 from ecs.relations.levels import RUN_BYTES, TRANSFORM_BYTES, Levels, Run
@@ -11,11 +11,13 @@ RUNS_AHEAD = 8
 BYTES_AHEAD = 1024
 
 
-@helper
-def compose_tasks(levels: Levels, first_task: int, end_task: int) -> None:
+@entry
+def compose_task(levels_address: int, task_in_level: int) -> int:
+    levels = record_at(Levels, levels_address)
+    task = levels.first_task + task_in_level
     runs = column_at(Run, levels.runs.address, levels.runs.size // RUN_BYTES)
     starts, parents, last = levels.task_starts.address, levels.parents.address, levels.parents.size // 8 - 1
-    for number in range(load_i32(starts + 4 * first_task), load_i32(starts + 4 * end_task)):
+    for number in range(load_i32(starts + 4 * task), load_i32(starts + 4 * task + 4)):
         run, ahead = runs[number], runs[min(number + RUNS_AHEAD, len(runs) - 1)]
         prefetch(ahead.local)
         prefetch(ahead.world)
@@ -32,3 +34,4 @@ def compose_tasks(levels: Levels, first_task: int, end_task: int) -> None:
             else:
                 copy_bytes(world, local, TRANSFORM_BYTES)
             local, world = local + TRANSFORM_BYTES, world + TRANSFORM_BYTES
+    return 0

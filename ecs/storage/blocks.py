@@ -80,6 +80,12 @@ def contents(block: Block, dtype: np.dtype) -> np.ndarray:
     return array_at(block.address, block.size // dtype.itemsize, dtype).copy()
 
 
+def free_with(owner: object, blocks: list[Block]) -> list[Block]:
+    """Free the memory of blocks that are fields of other records when `owner` goes. The list may grow until then."""
+    weakref.finalize(owner, lambda: [free(block.address) for block in blocks])
+    return blocks
+
+
 class Blocks:
     """Some blocks side by side, from `address` on. Their memory is freed with this."""
 
