@@ -69,9 +69,6 @@ class CommandBuffer(Struct):
     padding: Array[i64, 3]
 
 
-Buffer = CommandBuffer
-
-
 @helper
 def _enlarge(buffer: CommandBuffer, size: int) -> None:
     capacity = max(FIRST_CAPACITY, 2 * buffer.capacity, size)

@@ -72,6 +72,7 @@ def test_a_store_into_an_item_lands_although_the_buffer_grew_meanwhile():
         (lambda: Trail.ragged([], [2**62] * 4), ValueError, "add up to"),
         (lambda: Trail.ragged([1], [1]).append(2), TypeError, "is a batch"),
         (lambda: ecs.World().spawn(3, Trail.ragged([1], [1])), ValueError, "1 lengths, for 3 entities"),
+        (lambda: ecs.World().spawn(10**7, Trail(np.zeros(10**6, np.int32))), MemoryError, "this machine has"),
         (lambda: ecs.World().sort(Trail), TypeError, "is a buffer"),
         (lambda: type("Bad", (ecs.Buffer,), {}), TypeError, "needs the type of its items"),
     ],
@@ -188,6 +189,35 @@ def test_the_heap_is_given_back(ending):
         assert blocks() == 0
     finally:
         tracemalloc.stop()
+
+
+def test_when_memory_runs_out_the_world_is_left_whole(run_python):
+    program = """
+        import ecs
+        from ecs.storage.buffers import slots
+        from tests.ecs.kinds import Flag, Link, Pack
+
+        @ecs.processor
+        def replace(entity: ecs.Entity, pack: Pack, commands: ecs.Commands):
+            commands.add(entity, Flag)
+            commands.set(entity, Pack([Link(2)] * 3))
+
+        @ecs.processor
+        def extend(pack: ecs.Write[Pack]):
+            pack.append(Link(3))
+
+        world = ecs.World()
+        entity = world.build().add(Pack([Link(1)] * 2)).commit()
+        slots.reallocate = lambda address, size: 0
+        for processors in ([], [replace], [extend]):
+            world.add_processors(processors)
+            try:
+                world.step(dt=1) if processors else world.spawn(2, Pack([Link()] * 3))
+            except (MemoryError, ecs.ProcessorError) as error:
+                print(type(error.__cause__ or error).__name__, len(world), world.get(entity, Pack).value)
+        print(world.has(entity, Flag))
+    """
+    assert run_python(program, NUMBA_DISABLE_JIT=1).splitlines() == ["MemoryError 1 [1 1]"] * 3 + ["True"]
 
 
 def test_a_config_gives_items_and_a_spawner_deals_out_a_batch(tmp_path):
