@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from ecs.elements.schema import without_alias
 from ecs.parameters.annotations import Marker
+from ecs.parameters.buffer import BufferLookupParameter, BufferParameter
 from ecs.parameters.commands import CommandsParameter, WorldParameter
 from ecs.parameters.deposit import DepositParameter
 from ecs.parameters.elements import ColumnParameter, RecordParameter, SingleParameter
@@ -33,6 +34,8 @@ KINDS: list[type[Parameter]] = [
     CommandsParameter,
     WorldParameter,
     SpaceParameter,
+    BufferParameter,
+    BufferLookupParameter,
     GatherParameter,
     GridParameter,
     LookupParameter,
