@@ -15,9 +15,9 @@ import shapely
 
 from benchmarks.results import Result, at_most, faster
 from systems import crowd
-from systems.crowd.behaviours import BEHAVIOURS
-from systems.crowd.elements import Workload
-from systems.crowd.site import Drawing
+from systems.crowd.building.site import Drawing
+from systems.crowd.walking.elements import Workload
+from systems.crowd.walking.presets import BEHAVIOURS
 
 BUILDING = Path(__file__).parents[2] / "shared/scenarios/building.toml"
 STATM = Path("/proc/self/statm")

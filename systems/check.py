@@ -14,21 +14,21 @@ from matplotlib.patches import PathPatch
 from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
-from systems.crowd.carriageway import SharedRoads
-from systems.crowd.ground import Drawing
-from systems.crowd.models import find_model
-from systems.crowd.plugins import Plugins
-from systems.crowd.simulation import Simulation
-from systems.crowd.site import Site
+from systems.crowd.building.carriageway import SharedRoads
+from systems.crowd.building.ground import Drawing
+from systems.crowd.building.site import Site
+from systems.crowd.walking.models import find_model
 from systems.geometry.exits import NODE_REACH
 from systems.geometry.openings import SOLID_DEPTH
 from systems.results import plans, road_pictures, wording
 from systems.results.road_map import RoadMap
 from systems.scenario import Scenario, ScenarioError
 from systems.scenario.wkt import parts
+from systems.simulation.plugins import Plugins
+from systems.simulation.simulation import Simulation
 
 if TYPE_CHECKING:
-    from systems.crowd.vehicles import Vehicles
+    from systems.simulation.vehicles import Vehicles
 
 MOST_POCKETS = 5
 MOST_NAMES = 16
@@ -83,7 +83,7 @@ def _read_roads(scenario: Scenario) -> RoadMap | None:
     """The network alone, if there are no people or its vehicles cannot be read."""
     if scenario.roads is None:
         return None
-    from systems.crowd.vehicles import Vehicles, read_roads  # Here, so that a crowd does not wait for traffic.
+    from systems.simulation.vehicles import Vehicles, read_roads  # Here, so that a crowd does not wait for traffic.
 
     with suppress(ScenarioError):
         if scenario.groups:

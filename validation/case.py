@@ -5,7 +5,7 @@ import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from systems.crowd.models.registry import BUILT_IN, DEFAULT_MODEL
+from systems.crowd.walking.models.registry import BUILT_IN, DEFAULT_MODEL
 
 
 @dataclass(frozen=True)

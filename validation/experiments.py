@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from systems.crowd.behaviours import BEHAVIOURS
-from systems.crowd.models import find_model
-from systems.crowd.models.registry import BUILT_IN, DEFAULT_MODEL
+from systems.crowd.walking.models import find_model
+from systems.crowd.walking.models.registry import BUILT_IN, DEFAULT_MODEL
+from systems.crowd.walking.presets import BEHAVIOURS
 from validation import plots
 from validation.measurements import (
     CORRIDORS,

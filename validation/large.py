@@ -17,8 +17,8 @@ import numpy as np
 import shapely
 
 from systems import crowd
-from systems.crowd.elements import Workload
-from systems.crowd.ground import Drawing
+from systems.crowd.building.ground import Drawing
+from systems.crowd.walking.elements import Workload
 from systems.geometry.plan import Plan, lattice_for
 from systems.geometry.walls import index_walls
 from systems.navigation.marching import UNIT

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from shapely import box
 
 from systems import crowd
-from systems.crowd.models.registry import DEFAULT_MODEL
+from systems.crowd.walking.models.registry import DEFAULT_MODEL
 from validation.venues import bottleneck, run, scenario, simulate, standing_at
 
 # The measured starting points leave nothing to chance, so each seed but the first moves them by up to this much.

@@ -8,7 +8,7 @@ from concurrent.futures import Executor
 from functools import partial
 from pathlib import Path
 
-from systems.crowd.models.registry import BUILT_IN
+from systems.crowd.walking.models.registry import BUILT_IN
 from validation import experiments, large
 from validation.case import Case, Outcome, all_cases
 from validation.page import TITLES, table

@@ -14,7 +14,7 @@ from shapely import LineString, box
 from shapely.geometry.base import BaseGeometry
 
 from systems import crowd
-from systems.crowd.models.registry import DEFAULT_MODEL
+from systems.crowd.walking.models.registry import DEFAULT_MODEL
 
 Paths = dict[int, NDArray[np.float64]]
 

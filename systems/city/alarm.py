@@ -8,7 +8,7 @@ import ecs
 from ecs import Commands, Entity, Gather, Lookup, Random, Time, Write, f32, i64
 from systems import lod
 from systems.city.elements import Citizen, Fright, Panicked
-from systems.crowd.elements import Position
+from systems.crowd.walking.elements import Position
 from systems.jit import compiled, inlined
 from systems.spatial.grid import NeighbourGrid, make_grid, neighbours, rebuild
 

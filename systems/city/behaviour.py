@@ -14,7 +14,7 @@ from systems.city.layout import (
     seat_offsets,
 )
 from systems.city.routes import Goal, choose_leg, go_to_spot, leave_for_pavement
-from systems.crowd.elements import Position
+from systems.crowd.walking.elements import Position
 from systems.jit import compiled, inlined
 from systems.states import Machine, Places, State, Visit, Visiting
 from systems.traffic.grid import PAVEMENT_WIDTH

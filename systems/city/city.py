@@ -17,7 +17,7 @@ from systems.city.elements import FORMAT, Citizen, CityPlan
 from systems.city.ordering import keep_in_order
 from systems.city.planning import DECISION_STEPS, DT, make_plan
 from systems.city.population import populate
-from systems.crowd import elements as crowd
+from systems.crowd.walking import elements as crowd
 from systems.geometry.tiles import Tiles
 from systems.geometry.walls import Walls
 from systems.spatial import NeighbourGrid

@@ -5,7 +5,7 @@ from ecs import Commands, Gather, Write
 from systems.city.elements import CityPlan, Order, VehicleOrder
 from systems.city.layout import block_at
 from systems.city.walking import AVOIDING
-from systems.crowd.elements import Position
+from systems.crowd.walking.elements import Position
 from systems.jit import compiled
 from systems.spatial.grid import NeighbourGrid, column_of, row_of
 from systems.traffic import Pose

@@ -5,7 +5,7 @@ import numpy as np
 import ecs
 from systems.city.elements import Aim, Citizen, CityPlan, Fright, Leg, Order
 from systems.city.layout import MOST_SEAT_ROWS, PLACES_A_BLOCK, QUEUE_LENGTH, SEATS_A_ROW, point_of, seat_offsets
-from systems.crowd.elements import Facing, Heading, Impatience, Position, Velocity, Walker
+from systems.crowd.walking.elements import Facing, Heading, Impatience, Position, Velocity, Walker
 from systems.states import State, Visit, install_places
 from systems.traffic.grid import FRONTAGE, PITCH
 

@@ -9,7 +9,7 @@ import shapely
 import ecs
 from systems.city.elements import CityPlan
 from systems.city.layout import PLACE_WIDTH, PLACES_A_BLOCK, SEAT_SPACING, SEATS_A_ROW, point_of
-from systems.crowd.elements import Position
+from systems.crowd.walking.elements import Position
 from systems.results.road_map import RoadMap
 from systems.states import Places, State
 from systems.traffic import Network

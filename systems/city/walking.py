@@ -16,8 +16,8 @@ from systems.city.behaviour import goal_of, set_off
 from systems.city.elements import Aim, Citizen, CityPlan, Fright, Leg, Panicked, Seated
 from systems.city.planning import DECISION_STEPS
 from systems.city.routes import choose_leg, step_off_kerb
-from systems.crowd import collision_free_speed
-from systems.crowd.elements import Facing, Heading, Impatience, Position, Velocity, Walker
+from systems.crowd.walking import collision_free_speed
+from systems.crowd.walking.elements import Facing, Heading, Impatience, Position, Velocity, Walker
 from systems.geometry.tiles import CELLS, Tiles
 from systems.geometry.walls import Walls
 from systems.jit import clamp, compiled, inlined

@@ -8,15 +8,30 @@ People are entities of `simulation.world`, so your own fragments and processors 
 `move` are here to be named in a processor's `before` and `after`.
 """
 
-from systems.crowd.collision_free_speed import walk
-from systems.crowd.elements import Heading, Impatience, Person, Position, Velocity, Walker
-from systems.crowd.models import Surroundings, model, people_in, walls_in
-from systems.crowd.movement import move
-from systems.crowd.plugins import load_plugins
-from systems.crowd.simulation import Simulation
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from systems.crowd.walking.collision_free_speed import walk
+from systems.crowd.walking.elements import Heading, Impatience, Person, Position, Velocity, Walker
+from systems.crowd.walking.models import Surroundings, model, people_in, walls_in
+from systems.crowd.walking.movement import move
 from systems.results.checkpoint import CheckpointError
 from systems.results.result import Result
 from systems.scenario import Scenario, ScenarioError
+
+if TYPE_CHECKING:
+    from systems.simulation.plugins import load_plugins
+    from systems.simulation.simulation import Simulation
+
+# These are built on the crowd, and are only offered here. So they are imported when they are first asked for.
+_HOMES = {"Simulation": "systems.simulation.simulation", "load_plugins": "systems.simulation.plugins"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
 
 __all__ = [
     "CheckpointError",

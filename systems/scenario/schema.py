@@ -101,7 +101,7 @@ class Scenario(Table):
     @property
     def time_step(self) -> float:
         """`dt`; by default the model's own step, shortened if frames would fall between steps."""
-        from systems.crowd.models import default_step  # The models import this package.
+        from systems.crowd.walking.models import default_step  # The models import this package.
 
         step = self.dt or (default_step([group.model for group in self.groups]) if self.groups else VEHICLE_STEP)
         if self.dt is not None or not self.frame_rate:

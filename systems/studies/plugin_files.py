@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 import ecs
-from systems.crowd.plugins import Plugins, load_plugins
+from systems.simulation.plugins import Plugins, load_plugins
 from systems.studies.packing import is_users
 
 _PARTS = (ecs.Trait, ecs.Processor, ecs.Resource)

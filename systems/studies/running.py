@@ -15,10 +15,10 @@ from tqdm.auto import tqdm
 
 import ecs
 from systems.crowd import Scenario, load_plugins
-from systems.crowd.console import uninterrupted
-from systems.crowd.plugins import Plugin, Plugins
 from systems.scenario.errors import at, excerpt
 from systems.scenario.sweep import cells, combinations, read_sweep
+from systems.simulation.console import uninterrupted
+from systems.simulation.plugins import Plugin, Plugins
 from systems.studies.cluster import connected, on_cluster
 from systems.studies.errors import StoppedError, StudyError
 from systems.studies.executors import Outcomes, on_executor

@@ -14,11 +14,11 @@ import numba
 import numpy as np
 
 from systems.crowd import Scenario, ScenarioError, Simulation
-from systems.crowd.models.registry import Model, adopt, own_models
-from systems.crowd.plugins import Plugins
-from systems.crowd.reuse import Store
+from systems.crowd.building.route_cache import Store
+from systems.crowd.walking.models.registry import Model, adopt, own_models
 from systems.scenario.errors import at
 from systems.scenario.sweep import Sweep, combinations, describe, variant
+from systems.simulation.plugins import Plugins
 from systems.studies.fingerprints import fingerprint
 from systems.studies.packing import FOLDER, pack, unpack
 from systems.studies.plugin_files import parcel, unpack_plugins

@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 from typing import NamedTuple
 
-from systems.crowd.reuse import Store
+from systems.crowd.building.route_cache import Store
 from systems.studies.errors import StudyError
 from systems.studies.outcomes import Outcome, failure, success
 from systems.studies.packing import pack, unpack

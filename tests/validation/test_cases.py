@@ -2,7 +2,7 @@
 
 import pytest
 
-from systems.crowd.models.registry import DEFAULT_MODEL
+from systems.crowd.walking.models.registry import DEFAULT_MODEL
 from validation.case import all_cases
 
 RIMEA = [case for case in all_cases() if case.number]

@@ -3,7 +3,7 @@
 from shapely import Point, box
 from shapely.affinity import rotate
 
-from systems.crowd.models import find_model
+from systems.crowd.walking.models import find_model
 from validation.case import Outcome, failure
 from validation.venues import bottleneck, scenario, standing_at, time_to_empty, two_rooms
 

@@ -5,8 +5,8 @@ import pytest
 from shapely import box
 
 from systems import crowd
-from systems.crowd import wayfinding
-from systems.crowd.elements import Goal
+from systems.crowd.behaviour import wayfinding
+from systems.crowd.walking.elements import Goal
 from tests.systems.venues import scenario
 
 ROOM = box(0, 0, 30, 20) | box(4, 20, 5, 22) | box(20, 20, 21, 22)

@@ -7,7 +7,7 @@ from shapely import LineString, MultiLineString, Point, box
 from shapely.affinity import rotate, translate
 
 from systems import crowd
-from systems.crowd.site import Drawing
+from systems.crowd.building.site import Drawing
 from systems.results.crossings import flow
 
 ROOM, DOOR = box(0, 0, 10, 8), LineString([(10, 3.5), (10, 4.5)])

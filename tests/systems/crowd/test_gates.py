@@ -5,7 +5,7 @@ import pytest
 from shapely import LineString, box
 
 from systems import crowd
-from systems.crowd.timetable import Timetable
+from systems.crowd.building.timetable import Timetable
 from systems.scenario.people import Exit
 from tests.systems.venues import scenario, standing_at
 

@@ -7,7 +7,7 @@ from shapely import box
 import ecs
 from ecs import Random, Write
 from systems import crowd
-from systems.crowd.models.registry import BUILT_IN
+from systems.crowd.walking.models.registry import BUILT_IN
 from validation.venues import bottleneck, run, scenario, simulate, standing_at, time_to_empty, trespassers, watch
 
 

@@ -8,9 +8,9 @@ from shapely import box
 
 import ecs
 from systems import crowd
-from systems.crowd import collision_free_speed as model
-from systems.crowd.elements import Facing, Impatience
-from systems.crowd.neighbourhood import LANES, make_neighbourhood
+from systems.crowd.walking import collision_free_speed as model
+from systems.crowd.walking.elements import Facing, Impatience
+from systems.crowd.walking.neighbourhood import LANES, make_neighbourhood
 from validation.venues import bottleneck, scenario
 
 

@@ -3,7 +3,7 @@ import pytest
 from shapely import box
 
 from systems import crowd
-from systems.crowd import reuse
+from systems.crowd.building import route_cache as reuse
 from systems.navigation import routes
 
 WEST, EAST = ({"name": name, "area": box(x, 0, x + 1, 4)} for name, x in (("west", 0), ("east", 9)))

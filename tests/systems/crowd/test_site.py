@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from shapely import LineString, Point, box
 
-from systems.crowd.site import Drawing, Site
+from systems.crowd.building.site import Drawing, Site
 from systems.scenario import Scenario, ScenarioError, limits
 
 NOBODY = [{"name": "nobody", "count": 0}]

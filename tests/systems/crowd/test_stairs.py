@@ -7,7 +7,7 @@ from shapely.affinity import rotate, translate
 import ecs
 from ecs import Random, Write
 from systems import crowd
-from systems.crowd.elements import Workload
+from systems.crowd.walking.elements import Workload
 from validation.venues import standing_at
 
 LOWER, FOOT = box(0, 0, 10, 8), LineString([(10, 3), (10, 5)])

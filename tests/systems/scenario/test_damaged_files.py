@@ -11,10 +11,10 @@ import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from systems.crowd.ground import Drawing
-from systems.crowd.groups import read_groups
-from systems.crowd.plugins import load_plugins
+from systems.crowd.behaviour.groups import read_groups
+from systems.crowd.building.ground import Drawing
 from systems.scenario import Scenario, ScenarioError
+from systems.simulation.plugins import load_plugins
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -55,7 +55,7 @@ def set_up(scenario):
     """All that reads input. Routing and stepping would take too long for so many."""
     roads = None
     if scenario.roads:
-        from systems.crowd.vehicles import Vehicles
+        from systems.simulation.vehicles import Vehicles
         from systems.traffic import TrafficError
         from systems.traffic.preparation import Preparation
 

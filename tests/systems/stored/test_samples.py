@@ -51,14 +51,14 @@ def test_a_new_process_knows_every_element_that_a_checkpoint_holds(run_python):
         import sys
         from pathlib import Path
         from tests.systems.stored.test_samples import resumed
-        assert "systems.crowd.kerbs" not in sys.modules
+        assert "systems.crowd.building.kerbs" not in sys.modules
         print(resumed("roads-checkpoint-1.zip", Path()).time)
     """
     assert float(run_python(program)) == 8
 
 
 def test_a_later_version_says_that_the_run_may_differ(tmp_path, monkeypatch):
-    monkeypatch.setattr("systems.crowd.checkpoints.version", lambda _: "99.0")
+    monkeypatch.setattr("systems.simulation.checkpoints.version", lambda _: "99.0")
     with pytest.warns(UserWarning, match=r"is from Jostle 0\.1\.0, and this is 99\.0"):
         assert resumed("crowd-checkpoint-1.zip", tmp_path).time == 8
 

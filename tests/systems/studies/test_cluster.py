@@ -18,7 +18,7 @@ import pytest
 import ecs
 from systems import crowd, studies
 from systems.cli import main
-from systems.crowd.models import registry
+from systems.crowd.walking.models import registry
 from systems.studies import cluster
 
 distributed = pytest.importorskip("distributed")

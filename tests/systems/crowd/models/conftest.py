@@ -5,7 +5,7 @@ import pytest
 from shapely import Point, box
 
 from systems import crowd
-from systems.crowd.models.registry import BUILT_IN
+from systems.crowd.walking.models.registry import BUILT_IN
 from validation.venues import scenario, simulate
 
 PLAN = box(0, 0, 24, 8) - box(11, 0, 11.05, 3) - box(11, 5, 11.05, 8) - box(3, 4, 8, 4.05) - Point(15, 4).buffer(0.6)

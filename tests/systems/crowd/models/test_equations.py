@@ -6,9 +6,9 @@ import shapely
 from numpy.linalg import norm
 
 import ecs
-from systems.crowd.models import manners, orca, social_force
-from systems.crowd.models.half_planes import best_velocity
-from systems.crowd.movement import WALL_MARGIN
+from systems.crowd.walking.models import manners, orca, social_force
+from systems.crowd.walking.models.half_planes import best_velocity
+from systems.crowd.walking.movement import WALL_MARGIN
 
 
 def pair(record, first="dx", second="dy"):

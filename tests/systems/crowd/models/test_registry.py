@@ -7,8 +7,8 @@ from shapely import box
 import ecs
 from ecs import Write, f32
 from systems import crowd
-from systems.crowd.models import model_processors
-from systems.crowd.models.registry import BUILT_IN
+from systems.crowd.walking.models import model_processors
+from systems.crowd.walking.models.registry import BUILT_IN
 from validation.venues import scenario, simulate, standing_at, trespassers, watch
 
 HALL, ENDS = box(0, 0, 20, 4), [box(19, 0, 20, 4), box(0, 0, 1, 4)]

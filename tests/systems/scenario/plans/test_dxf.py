@@ -4,7 +4,7 @@ import sys
 import pytest
 from shapely import box
 
-from systems.crowd.ground import Drawing
+from systems.crowd.building.ground import Drawing
 from systems.scenario import Scenario, ScenarioError
 
 ezdxf = pytest.importorskip("ezdxf")

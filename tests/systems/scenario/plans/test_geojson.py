@@ -6,7 +6,7 @@ import shapely
 from shapely import LineString, box
 
 from systems import crowd
-from systems.crowd.ground import Drawing
+from systems.crowd.building.ground import Drawing
 from systems.scenario import Scenario, ScenarioError
 from systems.scenario.plans.units import Utm
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from shapely import box
 
-from systems.crowd.ground import Drawing
+from systems.crowd.building.ground import Drawing
 from systems.scenario import Scenario, ScenarioError
 from systems.scenario.ground import Geometry
 from systems.scenario.plans import read_plan

@@ -1,0 +1,1 @@
+"""What people decide: when they come, where they go and which way."""

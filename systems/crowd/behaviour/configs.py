@@ -1,0 +1,70 @@
+"""Each group as one of the engine's entity configs: a pedestrian, the elements of its model, and its traits."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+import ecs
+from systems.crowd.walking import elements
+from systems.crowd.walking.elements import Walker
+from systems.crowd.walking.models import find_model
+from systems.scenario.distributions import draw
+from systems.scenario.errors import ScenarioError, at
+from systems.scenario.people import Group
+
+# Routes keep a body's width from walls. Radii that differ by less than this share a route.
+SIZE_STEP = 0.05
+
+PEDESTRIAN = ecs.EntityConfig(
+    elements.Person,
+    elements.Position,
+    elements.Heading,
+    elements.Facing,
+    Walker,
+    elements.Goal,
+    elements.Velocity,
+    elements.Impatience,
+    elements.Progress,
+    elements.Place,
+    name="pedestrian",
+)
+
+
+class GroupConfig:
+    """What a group's people are made of. A group's keys win over its traits, and its traits over its behaviour."""
+
+    def __init__(self, group: Group, catalog: ecs.Catalog) -> None:
+        self.group = group
+        with at(f"groups.{group.name}.model"):
+            model = find_model(group.model)
+        config = _with_traits(ecs.EntityConfig(*model.elements, extends=PEDESTRIAN), group, catalog)
+        given = [element for element in config.elements if isinstance(element, Walker)]
+        self.walker = given[0] if given else Walker(**model.behaviour(group.behaviour)._asdict())
+        self.spawner = ecs.Spawner(ecs.EntityConfig(self.walker, extends=config, name=group.name))
+        self.widest = group.radius.max if group.radius else round(float(self.walker.radius), 6)
+        """No radius in the group is greater."""
+        if not 0.1 <= self.widest <= 0.4:
+            raise ScenarioError(f"groups.{group.name}.traits: a radius must be from 0.1 to 0.4, not {self.widest:g}")
+
+    def radii(self, count: int, random: np.random.Generator) -> NDArray[np.float64]:
+        return draw(self.group.radius, count, random) if self.group.radius else np.full(count, self.widest)
+
+    def sizes(self, radii: NDArray[np.floating]) -> NDArray[np.float64]:
+        """The radii that these people's routes are made for."""
+        steps = np.ceil(radii.astype(np.float64) / SIZE_STEP - 1e-4)
+        return np.minimum(np.round(steps * SIZE_STEP, 6), self.widest)
+
+
+def _with_traits(parent: ecs.EntityConfig, group: Group, catalog: ecs.Catalog) -> ecs.EntityConfig:
+    place = f"groups.{group.name}"
+    entries = group.traits if isinstance(group.traits, list | tuple) else [group.traits]
+    # A trait that is given as itself, from Python, needs no plug-in. It goes by name like the rest.
+    given = [entry for entry in entries if isinstance(entry, ecs.Trait)]
+    named = [entry for entry in entries if not isinstance(entry, ecs.Trait)]
+    try:
+        base = ecs.EntityConfig(*given, extends=parent, abstract=True, name=group.name)
+        return catalog.config({"traits": named}, place, extends=base)
+    except ecs.ConfigError as error:
+        hint = " (Traits come from plug-ins: pass --plugin FILE.)" if named and not catalog.traits else ""
+        raise ScenarioError(f"{error}{hint}") from None
+    except Exception as error:  # A trait is a user's function.
+        raise ScenarioError(f"{place}.traits: a trait raised {type(error).__name__}: {error}") from error

@@ -1,0 +1,94 @@
+"""The groups of a scenario, read and checked as far as that needs no routes."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from shapely.geometry.base import BaseGeometry
+
+import ecs
+from systems.crowd.behaviour.configs import GroupConfig
+from systems.crowd.building.pavements import CLEAR_OF_CROSSINGS
+from systems.crowd.building.site import Drawing
+from systems.scenario import Scenario, ScenarioError, limits
+from systems.scenario.errors import at
+from systems.scenario.people import Group
+from systems.scenario.positions import Starts, parse_positions
+from systems.scenario.text import read_text
+
+
+@dataclass(frozen=True)
+class Request:
+    """A group with its input read: an area to fill, or starting points."""
+
+    config: GroupConfig
+    place: str
+    where: BaseGeometry | Starts
+    radii: NDArray[np.float64]
+
+    @property
+    def sizes(self) -> NDArray[np.float64]:
+        """The distinct radii that its routes are made for, in ascending order. There is at least one."""
+        return np.unique(self.config.sizes(self.radii if len(self.radii) else np.array([self.config.widest])))
+
+
+def read_groups(scenario: Scenario, drawing: Drawing, catalog: ecs.Catalog) -> list[Request]:
+    configs = [GroupConfig(group, catalog) for group in scenario.groups]
+    read = [_read_group(scenario, drawing, group) for group in scenario.groups]
+    counts = [
+        len(where.times) if isinstance(where, Starts) else group.count or 0
+        for group, (_, where) in zip(scenario.groups, read, strict=True)
+    ]
+    require_few_enough(sum(counts))
+    return [
+        Request(config, place, where, config.radii(count, np.random.default_rng([scenario.seed, index, 1])))
+        for index, (config, (place, where), count) in enumerate(zip(configs, read, counts, strict=True))
+    ]
+
+
+def require_few_enough(people: int) -> None:
+    if people > limits.PEOPLE:
+        raise ScenarioError(f"groups: {people:,} people in all; the limit is {limits.PEOPLE:,}")
+
+
+def _read_group(scenario: Scenario, drawing: Drawing, group: Group) -> tuple[str, BaseGeometry | Starts]:
+    place = f"groups.{group.name}"
+    if group.positions is not None:
+        file = scenario.resolve(group.positions)
+        with at(place := f"{place}.positions: {file}"):
+            starts = parse_positions(read_text(file))
+            local_starts(starts, drawing, group.floor)
+        return place, starts
+    with at(f"{place}.area"):
+        area = drawing.clipped(group.area, group.floor)
+        if area.intersects(drawing.by_crossings):
+            area = area.difference(drawing.by_crossings)
+            if not area.area:
+                raise ScenarioError("lies wholly on a crossing; people must start on the pavement")
+    if group.rate is None and (group.count or 0) > math.ceil(limits.PEOPLE_PER_SQUARE_METRE * area.area):
+        raise ScenarioError(
+            f"{place}.count: {group.count:,} people do not fit in {area.area:,.1f} m²; "
+            f"the limit is {limits.PEOPLE_PER_SQUARE_METRE:g} people/m²"
+        )
+    return place, area
+
+
+def local_starts(starts: Starts, drawing: Drawing, floor: str | None) -> NDArray[np.float64]:
+    """The points in local coordinates, once they are known to be places where someone can start."""
+    level = drawing.level(floor)
+    points = level.frame.local_points(starts.points)
+    shapely.prepare([level.area, drawing.by_crossings])
+    refuse(starts, ~shapely.contains_xy(level.area, points), "is in a wall or outside the plan")
+    cause = f"is on a crossing, or within {CLEAR_OF_CROSSINGS:g} m of one"
+    refuse(starts, shapely.contains_xy(drawing.by_crossings, points), cause)
+    return points
+
+
+def refuse(starts: Starts, bad: NDArray[np.bool_], cause: str) -> None:
+    """Points that came from no file are on line 0."""
+    if count := int(bad.sum()):
+        (x, y), line = starts.points[bad.argmax()], starts.lines[bad.argmax()]
+        others = f" (and so on {count - 1:,} more {'lines' if line else 'points'})" if count > 1 else ""
+        raise ScenarioError(f"{f'line {line}: ' if line else ''}the point ({x:.10g}, {y:.10g}) {cause}{others}")

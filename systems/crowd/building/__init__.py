@@ -1,0 +1,1 @@
+"""What a building does to people: exits, gates, stairs and crossings."""

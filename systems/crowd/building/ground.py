@@ -1,0 +1,260 @@
+"""A scenario's shapes, read, checked and put in local coordinates."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from shapely.geometry.base import BaseGeometry
+
+from systems.crowd.building.carriageway import SharedRoads
+from systems.crowd.building.pavements import CLEAR_OF_CROSSINGS, beside_roads, footways_of
+from systems.geometry.doorways import CRAMPED_FLOW, Doorways, doorways_of
+from systems.geometry.levels import GAP, Level, lay_out
+from systems.geometry.openings import SOLID_DEPTH, TOLERANCE, Opening, find_opening
+from systems.scenario import Scenario, ScenarioError
+from systems.scenario.errors import at
+from systems.scenario.ground import Geometry, Stair
+from systems.scenario.plans import Sheet, read_plan
+from systems.scenario.plans.sheet import Layers
+from systems.scenario.tables import Layer
+from systems.scenario.wkt import parse_area, parse_line, parts
+
+# Keeps a line that was drawn on a slanted wall from missing it by rounding.
+_TOUCH = 1e-3
+# How much the two ends of a stair may differ in width.
+_WIDTH_TOLERANCE = 0.05
+# A route counts a stair as the level ground that someone at this speed would cover in the same time.
+LEVEL_SPEED = 1.34
+
+
+class Flight(NamedTuple):
+    """A stair, in local coordinates."""
+
+    name: str
+    level: int
+    ends: tuple[tuple[int, BaseGeometry], ...]
+    """The level of the lower floor and the line on it; then those of the upper floor."""
+    openings: tuple[Opening, ...]
+    """On the lower floor, at the foot, on the upper floor and at the head."""
+    up_speed: float
+    down_speed: float
+
+
+class Drawing:
+    """The shapes of a scenario, in local coordinates. Making one is quick, so bad input is refused early."""
+
+    def __init__(self, scenario: Scenario, layers_of: Scenario | None = None, roads: SharedRoads | None = None) -> None:
+        """For part of a scenario, `layers_of` is the whole, which settles what its plan's layers are for."""
+        self.has_floors, self.roads = bool(scenario.floors), roads
+        sheets = _read_floors(layers_of or scenario)
+        if roads:
+            with at("geometry" if sheets else "roads.network"):
+                sheets = {"": beside_roads(sheets[""], roads) if sheets else footways_of(roads)}
+        ends = _read_stair_ends(scenario, sheets)
+        self._drawn = {name: sheet.walkable for name, sheet in sheets.items()}
+        doorways = _add_doorways(scenario, sheets, ends, roads)
+        for stair, (lower, _) in zip(scenario.stairs, ends, strict=True):
+            sheets[stair.name] = Sheet(lower.strip(0, stair.length), None, sheets[stair.lower.floor].projection)
+        corners, stairs = lay_out([sheet.walkable for sheet in sheets.values()]), {s.name for s in scenario.stairs}
+        self.levels = [Level(n, sheets[n], corner, n in stairs) for n, corner in zip(sheets, corners, strict=True)]
+        """The floors and then the stairs. A plan without floors is one level, with an empty name."""
+        self._indices = {name: index for index, name in enumerate(sheets)}
+        self.flights = [self._flight(stair, *pair) for stair, pair in zip(scenario.stairs, ends, strict=True)]
+        areas = [level.area for level in self.levels]
+        self.area: BaseGeometry = shapely.MultiPolygon(list(shapely.get_parts(areas))) if len(areas) > 1 else areas[0]
+        self.frame, self.walkable = self.levels[0].frame, self.levels[0].walkable
+        self.by_crossings = shapely.union_all(shapely.buffer(roads.crossings, CLEAR_OF_CROSSINGS) if roads else [])
+        """Where nobody may start."""
+        if not self.by_crossings.is_empty:
+            self.by_crossings = self.frame.local(self.by_crossings)
+        self.exits, self.stages = self._shapes(scenario, "exits"), self._shapes(scenario, "stages")
+        self.lines, self.areas = self._shapes(scenario, "lines"), self._shapes(scenario, "areas")
+        self.goals = dict(self.exits)
+        """What must be reached to leave by each exit: the end of its doorway, if it has one."""
+        self.max_flows = [exit.max_flow or math.inf for exit in scenario.exits]
+        for index, exit in enumerate(scenario.exits):
+            if (own := doorways.get(exit.name)) and not own.ground.is_empty:
+                self.goals[exit.name] = self.level(exit.floor).frame.local(own.goal)
+            if own and own.is_cramped:
+                self.max_flows[index] = min(self.max_flows[index], CRAMPED_FLOW * self.exits[exit.name].length)
+
+    def level(self, floor: str | None) -> Level:
+        """`None` is the only floor."""
+        if floor is None and len(self.levels) - len(self.flights) == 1:
+            return self.levels[0]
+        if floor not in self._indices or not self.has_floors:
+            known = f"expected one of {', '.join(self._indices)}" if self.has_floors else "the plan has no floors"
+            raise ScenarioError(f"{'needs a floor' if floor is None else f'there is no floor {floor!r}'}; {known}")
+        return self.levels[self._indices[floor]]
+
+    def level_at(self, points: NDArray[np.floating]) -> NDArray[np.int64]:
+        """The index in `levels` of each local point."""
+        found = np.zeros(len(points), np.int64)
+        for index, level in enumerate(self.levels[1:], 1):
+            (left, bottom, right, top), (x, y), slack = level.area.bounds, points.T, GAP / 2
+            found[(x > left - slack) & (x < right + slack) & (y > bottom - slack) & (y < top + slack)] = index
+        return found
+
+    def level_of(self, shape: BaseGeometry) -> int:
+        return int(self.level_at(shapely.get_coordinates(shape)[:1])[0])
+
+    def locate(self, points: NDArray[np.floating]) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+        """The level of each local point, and where it is in that level's own coordinates."""
+        levels, origins = self.level_at(points), np.array([level.frame.origin for level in self.levels])
+        return levels, points + (origins[levels] if len(origins) > 1 else origins[0])
+
+    def placed_points(self, points: NDArray[np.floating]) -> NDArray[np.float64]:
+        return self.locate(points)[1]
+
+    def clipped(self, shape: str | Layer | None, floor: str | None = None) -> BaseGeometry:
+        """The part of an area that is walkable as drawn; without one, the whole floor. Doorways are left out."""
+        level = self.level(floor)
+        plan = self._drawn.get(level.name, level.walkable)
+        ground = level.area if plan is level.walkable else level.frame.local(plan)
+        if shape is None:
+            return ground
+        drawn = _drawn_area(shape, level.sheet)
+        common = parts(level.frame.local(drawn).intersection(ground))
+        if not (polygons := [part for part in common if part.area > 0]):
+            raise _miss(drawn, level)
+        return shapely.union_all(polygons)
+
+    def unclipped(self, shape: str | Layer, floor: str | None = None) -> BaseGeometry:
+        level = self.level(floor)
+        return level.frame.local(_drawn_area(shape, level.sheet))
+
+    def _shapes(self, scenario: Scenario, key: str) -> dict[str, BaseGeometry]:
+        shapes = {}
+        for table in getattr(scenario, key):
+            is_line = getattr(table, "line", None) is not None
+            with at(f"{key}.{table.name}.{'line' if is_line else 'area'}"):
+                shapes[table.name] = (
+                    self._line(table.line, table.floor) if is_line else self.clipped(table.area, table.floor)
+                )
+        return shapes
+
+    def _line(self, shape: str | Layer, floor: str | None) -> BaseGeometry:
+        level = self.level(floor)
+        drawn = _drawn_line(shape, level.sheet)
+        # Far ends would cost float32 its precision near the plan, and might reach another floor.
+        line = shapely.clip_by_rect(level.frame.local(drawn), *_frame_round(level.area))
+        if not shapely.dwithin(line, level.area, _TOUCH):
+            raise _miss(drawn, level)
+        return line
+
+    def _flight(self, stair: Stair, lower: Opening, upper: Opening) -> Flight:
+        below, above, own = (self._indices[name] for name in (stair.lower.floor, stair.upper.floor, stair.name))
+        up, down = (stair.length * max(LEVEL_SPEED / speed - 1, 0) for speed in (stair.up_speed, stair.down_speed))
+        foot = replace(lower, outward=-lower.outward)
+        head = replace(lower, middle=lower.middle + stair.length * lower.outward)
+        openings = tuple(
+            replace(opening, middle=np.round(opening.middle - self.levels[level].frame.origin, 5), toll=toll)
+            for opening, level, toll in ((lower, below, up), (foot, own, 0), (upper, above, down), (head, own, 0))
+        )
+        ends = ((below, openings[0].line), (above, openings[2].line))
+        return Flight(stair.name, own, ends, openings, stair.up_speed, stair.down_speed)
+
+
+def _read_floors(scenario: Scenario) -> dict[str, Sheet]:
+    plans: dict[str, Geometry] = {"": scenario.geometry} if scenario.geometry else {f.name: f for f in scenario.floors}
+    sheets = {}
+    for name, plan in plans.items():
+        file, place = plan.file and scenario.resolve(plan.file), f"floors.{name}" if name else "geometry"
+        with at(f"{place}.file: {file}" if file else f"{place}.wkt"):
+            sheets[name] = read_plan(plan, file, set(_layers_used(scenario, name)))
+    return sheets
+
+
+def _layers_used(scenario: Scenario, floor: str) -> Iterator[str]:
+    ends = [end for stair in scenario.stairs for end in (stair.lower, stair.upper)]
+    for table in (*scenario.exits, *scenario.groups, *scenario.stages, *scenario.lines, *scenario.areas, *ends):
+        for key in ("area", "line") if getattr(table, "floor", None) in (None, floor) else ():
+            if isinstance(shape := getattr(table, key, None), Layer):
+                yield shape.layer
+
+
+def _read_stair_ends(scenario: Scenario, sheets: dict[str, Sheet]) -> list[tuple[Opening, Opening]]:
+    """The lower and the upper opening of each stair, in their floors' own coordinates."""
+    pairs = []
+    on_floor: dict[str, dict[str, Opening]] = {name: {} for name in sheets}
+    for stair in scenario.stairs:
+        found = []
+        for key, end in (("lower", stair.lower), ("upper", stair.upper)):
+            with at(place := f"stairs.{stair.name}.{key}.line"):
+                sheet = sheets[end.floor]
+                line = _line_on(sheet, end.line)
+                found.append(on_floor[end.floor].setdefault(place, find_opening(sheet.walkable, line)))
+        lower, upper = found
+        if 2 * abs(lower.half_width - upper.half_width) > _WIDTH_TOLERANCE:
+            raise ScenarioError(
+                f"stairs.{stair.name}: its lower line is {2 * lower.half_width:.3g} m long and its upper line "
+                f"{2 * upper.half_width:.3g} m; both must be as long as the stair is wide"
+            )
+        pairs.append((lower, replace(upper, half_width=lower.half_width)))
+    for openings in on_floor.values():
+        for (one, first), (other, second) in combinations(openings.items(), 2):
+            if first.strip(-2 * TOLERANCE, 2 * TOLERANCE, TOLERANCE).intersects(second.line):
+                raise ScenarioError(f"{other}: overlaps {one}; give each its own part of the boundary")
+    return pairs
+
+
+def _add_doorways(
+    scenario: Scenario, sheets: dict[str, Sheet], ends: list[tuple[Opening, Opening]], roads: SharedRoads | None
+) -> dict[str, Doorways]:
+    """Extend `sheets` behind each exit that is a line on a wall."""
+    found = {}
+    for name, sheet in sheets.items():
+        taken = [roads.closed] if roads else []
+        for stair, openings in zip(scenario.stairs, ends, strict=True):
+            own = (each for each, end in zip(openings, (stair.lower, stair.upper), strict=True) if end.floor == name)
+            taken += [opening.strip(0, SOLID_DEPTH) for opening in own]
+        added, closed = [], shapely.union_all(taken)
+        for exit in scenario.exits:
+            if exit.line is not None and exit.floor in (None, name):
+                with at(f"exits.{exit.name}.line"):
+                    line = shapely.clip_by_rect(_line_on(sheet, exit.line), *_frame_round(sheet.walkable))
+                if not line.is_empty:
+                    found[exit.name] = doorways_of(line, sheet.walkable, closed)
+                    added += shapely.get_parts(found[exit.name].ground).tolist()
+        if added:
+            sheets[name] = replace(sheet, walkable=shapely.union_all([sheet.walkable, *added]))
+    return found
+
+
+def _frame_round(area: BaseGeometry) -> tuple[float, float, float, float]:
+    left, bottom, right, top = area.bounds
+    return left - 1, bottom - 1, right + 1, top + 1
+
+
+def _line_on(sheet: Sheet, shape: str | Layer) -> BaseGeometry:
+    """In the floor's own metres."""
+    line = _drawn_line(shape, sheet)
+    return shapely.transform(line, sheet.projection.project) if sheet.projection else line
+
+
+def _drawn_area(shape: str | Layer, sheet: Sheet) -> BaseGeometry:
+    return parse_area(shape) if isinstance(shape, str) else _layers(sheet).area(shape.layer)
+
+
+def _drawn_line(shape: str | Layer, sheet: Sheet) -> BaseGeometry:
+    return parse_line(shape) if isinstance(shape, str) else _layers(sheet).line(shape.layer)
+
+
+def _layers(sheet: Sheet) -> Layers:
+    if sheet.layers is None:
+        raise ScenarioError("names a layer, but only DXF and GeoJSON plans have layers")
+    return sheet.layers
+
+
+def _miss(shape: BaseGeometry, level: Level) -> ScenarioError:
+    ground = f"the floor {level.name!r}" if level.name else "the plan"
+    return ScenarioError(f"misses the walkable area: it spans {_span(shape)}, and {ground} {_span(level.walkable)}")
+
+
+def _span(shape: BaseGeometry) -> str:
+    return "({:.10g}, {:.10g}) to ({:.10g}, {:.10g})".format(*shape.bounds)

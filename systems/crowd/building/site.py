@@ -1,0 +1,104 @@
+"""A scenario's ground made ready: its walls indexed, and its routes found as they are wanted."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from shapely.geometry.base import BaseGeometry
+
+import ecs
+from systems.crowd.building.ground import Drawing
+from systems.crowd.building.route_cache import survey
+from systems.crowd.building.stairs import index_stairs
+from systems.geometry.exits import enterable, index_exits
+from systems.geometry.lines import index_lines
+from systems.geometry.plan import lattice_for
+from systems.navigation.marching import UNIT
+from systems.navigation.routes import Destination
+from systems.scenario import ScenarioError, limits
+
+__all__ = ["Drawing", "Site", "Wish"]
+
+Wish = tuple[tuple[int, ...] | str, float]
+"""A goal and a body's radius. The goal is the nearest of some exits, by index, or a stage, by name."""
+# A line this near the edge of an exit is crossed in the step that leaves.
+_EDGE = 1e-3
+
+
+class Site:
+    """The resources that the crowd's processors read. `widest_radius` is that of the widest body."""
+
+    def __init__(self, drawing: Drawing, widest_radius: float) -> None:
+        spacing, nodes = lattice_for(drawing.area)
+        _check_size(drawing.area, nodes, 1)
+        openings = [opening for flight in drawing.flights for opening in flight.openings]
+        self.plan, self.walls, self._router = survey(drawing.area, spacing, openings)
+        self.exit_areas = [enterable(self.plan, shape, widest_radius) for shape in drawing.goals.values()]
+        self.max_flows = drawing.max_flows
+        _check_lines(drawing, self.exit_areas)
+        self.stage_areas = {name: enterable(self.plan, shape, widest_radius) for name, shape in drawing.stages.items()}
+        self.nodes = self._router.nodes
+        """The size of one route."""
+        self.routes = self._router.routes
+        self._found: dict[Wish, int] = {}
+        exits = index_exits(self.plan, self.exit_areas)
+        self.resources: list[ecs.Resource] = [self.plan.tiles, self.walls, self.routes, exits]
+        if drawing.lines:
+            self.resources.append(index_lines(self.plan, list(drawing.lines.values())))
+        self.bodies_per_person = 1
+        """The most rows in the neighbour grid that one person can take, with their echoes."""
+        if drawing.flights:
+            self.resources.append(stairs := index_stairs(self.plan, drawing))
+            self.bodies_per_person += int(np.diff(stairs.starts).max())
+
+    @property
+    def wishes(self) -> list[Wish]:
+        """What each route is for."""
+        return list(self._found)
+
+    def route(self, goal: Iterable[int] | str, radius: float) -> int:
+        """An index into `routes`, which grows if this is a new one."""
+        return self.routes_for([(goal, radius)])[0]
+
+    def routes_for(self, wishes: Iterable[tuple[Iterable[int] | str, float]]) -> list[int]:
+        wanted: list[Wish] = [
+            (goal if isinstance(goal, str) else tuple(sorted(set(map(int, goal)))), round(float(radius), 4))
+            for goal, radius in wishes
+        ]
+        if new := [wish for wish in dict.fromkeys(wanted) if wish not in self._found]:
+            _check_size(self.plan.area, self.nodes, len(self._found) + len(new))
+            self._router.add([Destination(self._area(goal), radius) for goal, radius in new])
+            self._found.update({wish: index for index, wish in enumerate(new, len(self._found))})
+        return [self._found[wish] for wish in wanted]
+
+    def has_way_out(self, route: int, points: NDArray[np.float64]) -> NDArray[np.bool_]:
+        return np.isfinite(self.routes.distance[route, self.plan.nodes_at(points)])
+
+    def headings(self, route: int | NDArray[np.integer], points: NDArray[np.float64]) -> NDArray[np.float64]:
+        return self.routes.direction[route, self.plan.nodes_at(points)] / UNIT
+
+    def _area(self, goal: tuple[int, ...] | str) -> BaseGeometry:
+        if isinstance(goal, str):
+            return self.stage_areas[goal]
+        return shapely.union_all([self.exit_areas[exit] for exit in goal])
+
+
+def _check_lines(drawing: Drawing, exit_areas: list[BaseGeometry]) -> None:
+    for name, line in drawing.lines.items():
+        for exit, area in zip(drawing.exits, exit_areas, strict=True):
+            inside = line.intersection(area.buffer(-_EDGE)).length if line.intersects(area) else 0
+            if inside and 2 * inside > line.intersection(drawing.area).length:
+                raise ScenarioError(
+                    f"lines.{name}: lies inside the exit {exit!r}, where people have already left; move it further "
+                    "from the exit, or use that exit's own count and the exit times in people.csv"
+                )
+
+
+def _check_size(area: BaseGeometry, nodes: int, routes: int) -> None:
+    if (total := nodes * routes) > limits.ROUTE_NODES:
+        advice = "Is the plan in metres?" if routes == 1 else "Use fewer assigned exits, stages or body sizes."
+        raise ScenarioError(
+            f"geometry: {routes:,} route(s) over {area.area:,.0f} m² take about {6e-9 * total:,.1f} GB for "
+            f"{total:,} nodes; the limit is {limits.ROUTE_NODES:,}. {advice}"
+        )

@@ -1,0 +1,258 @@
+"""People on stairs: their speed, their passage through each end, and their sight across it.
+
+A stair lies apart from its floors in the plane. Whoever steps out through an opening is carried to the one that it
+leads to. So that people queue and make way across that seam as they do anywhere else, everyone near an opening has an
+echo behind the far one: a body without a `Person`, which lasts for the update phase of one step.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import ecs
+from ecs import Column, Commands, Entity, Sum, Time, Write, f32, i64
+from systems.batches import batch_of
+from systems.crowd.building.ground import LEVEL_SPEED, Drawing
+from systems.crowd.walking.elements import Facing, Heading, Impatience, Position, Previous, Velocity, Walker, Workload
+from systems.crowd.walking.movement import count_crossings, move
+from systems.geometry.openings import SOLID_DEPTH, TOLERANCE
+from systems.geometry.plan import Plan, list_starts
+from systems.geometry.tiles import Tiles, tile_at
+from systems.geometry.walls import Walls, confine
+from systems.jit import clamp, compiled, inlined
+
+# People are seen through an opening from as far as the first of these that is solid behind the far one.
+_SIGHTS = (2.0, 1.5, 1.0, SOLID_DEPTH)
+# And from this far to either side of it.
+_SIGHT_ASIDE = 1.0
+# More than float32 rounds by, so that whoever is carried through is never carried straight back.
+_LANDING = 0.005
+# Less than `move` keeps between any centre and a wall.
+_JAMB_MARGIN = 0.07
+
+
+class Gate(ecs.Record):
+    """An `Opening`. Gate `k` leads to gate `k ^ 1`."""
+
+    x: f32 = 0.0
+    y: f32 = 0.0
+    out_x: f32 = 0.0
+    out_y: f32 = 0.0
+    half_width: f32 = 0.0
+    sight: f32 = 0.0
+
+
+class Slope(ecs.Record):
+    up_x: f32 = 0.0
+    up_y: f32 = 0.0
+    up_speed: f32 = 0.0
+    down_speed: f32 = 0.0
+
+
+class Stairs(ecs.Resource):
+    """Each tile's gates, and the index of its slope or -1."""
+
+    gates: Column[Gate]
+    starts: NDArray[np.uint32]
+    listed: NDArray[np.uint32]
+    slopes: Column[Slope]
+    slope_of_tile: NDArray[np.int32]
+
+
+class Climb(ecs.Fragment):
+    """While the models run, someone on a stair has another desired speed and time gap in place of their own."""
+
+    own_speed: f32 = 0.0
+    own_gap: f32 = 0.0
+    stair_speed: f32 = -1.0
+    stair_gap: f32 = -1.0
+
+
+class Echo(ecs.Tag):
+    pass
+
+
+FRAGMENTS = (Climb,)
+
+
+def index_stairs(plan: Plan, drawing: Drawing) -> Stairs:
+    openings, flights = plan.openings, drawing.flights
+    sights = [
+        next((depth for depth in _SIGHTS if openings[index ^ 1].is_solid(plan.area, depth)), SOLID_DEPTH)
+        for index in range(len(openings))
+    ]
+    gate, tile = plan.tiles_near([o.strip(-_SIGHTS[0], SOLID_DEPTH, -_SIGHT_ASIDE) for o in openings], 0.01)
+    (x, y), (out_x, out_y) = np.transpose([o.middle for o in openings]), np.transpose([o.outward for o in openings])
+    up_x, up_y = np.transpose([flight.openings[0].outward for flight in flights])
+    up_speed, down_speed = np.transpose([(flight.up_speed, flight.down_speed) for flight in flights])
+    slope_of_tile = np.full(plan.tile_count, -1, np.int32)
+    slope, sloping = plan.tiles_near([drawing.levels[flight.level].area for flight in flights], 0.01)
+    slope_of_tile[sloping] = slope
+    return Stairs(
+        gates=batch_of(
+            Gate, x=x, y=y, out_x=out_x, out_y=out_y, half_width=[o.half_width for o in openings], sight=sights
+        ),
+        starts=list_starts(tile, plan.tile_count),
+        listed=gate.astype(np.uint32),
+        slopes=batch_of(Slope, up_x=up_x, up_y=up_y, up_speed=up_speed, down_speed=down_speed),
+        slope_of_tile=slope_of_tile,
+    )
+
+
+def processors(counting: bool) -> list[Any]:
+    """To follow `move` and the counting of crossings."""
+    return [
+        slow_on_stairs,
+        cast_echoes,
+        restore_speed,
+        *([carry_previous] if counting else []),
+        carry_through,
+        end_echoes,
+    ]
+
+
+@inlined
+def _offsets(gate: Gate, x: f32, y: f32) -> tuple[f32, f32]:
+    """A vector's parts across a gate and out through it."""
+    return y * gate.out_x - x * gate.out_y, x * gate.out_x + y * gate.out_y
+
+
+@inlined
+def _beyond(far: Gate, across: f32, out: f32) -> tuple[f32, f32]:
+    """The vector at the far gate that has these parts at the near one."""
+    return across * far.out_y - out * far.out_x, -across * far.out_x - out * far.out_y
+
+
+@inlined
+def _turned(near: Gate, far: Gate, x: f32, y: f32) -> tuple[f32, f32]:
+    across, out = _offsets(near, x, y)
+    return _beyond(far, across, out)
+
+
+@inlined
+def _mapped(near: Gate, far: Gate, x: f32, y: f32) -> tuple[f32, f32]:
+    x, y = _turned(near, far, x - near.x, y - near.y)
+    return far.x + x, far.y + y
+
+
+@inlined
+def _gate_passed(tiles: Tiles, stairs: Stairs, position: Position, velocity: Velocity, dt: f32) -> int:
+    """The gate that this step's stride went through, or -1. Of two that share a stairwell it is the nearer."""
+    tile, passed, least = tile_at(tiles, position.x, position.y), -1, f32(SOLID_DEPTH - 2 * TOLERANCE)
+    for entry in range(stairs.starts[tile], stairs.starts[tile + 1]):
+        gate = stairs.gates[stairs.listed[entry]]
+        across, out = _offsets(gate, position.x - gate.x, position.y - gate.y)
+        if f32(0) < out < least:
+            aside, onward = _offsets(gate, velocity.x * dt, velocity.y * dt)
+            # A long, slanting stride can go through a gate and end to one side of it.
+            slanted = out <= onward + f32(_LANDING) and abs(across * onward - aside * out) < gate.half_width * onward
+            if slanted or abs(across) <= gate.half_width:
+                passed, least = i64(stairs.listed[entry]), out
+    return passed
+
+
+@ecs.processor(phase="pre_update")
+@compiled
+def slow_on_stairs(
+    walker: Write[Walker], climb: Write[Climb], position: Position, heading: Heading, tiles: Tiles, stairs: Stairs
+) -> None:
+    index = stairs.slope_of_tile[tile_at(tiles, position.x, position.y)]
+    if index >= 0:
+        slope = stairs.slopes[index]
+        limit = slope.up_speed if heading.x * slope.up_x + heading.y * slope.up_y > 0 else slope.down_speed
+        climb.own_speed, climb.own_gap = walker.desired_speed, walker.time_gap
+        walker.desired_speed = climb.stair_speed = min(walker.desired_speed, limit)
+        # People keep their spacing. With their time gap unchanged they would close up, and a stair would
+        # pass nearly as many as a corridor.
+        walker.time_gap = climb.stair_gap = walker.time_gap * max(f32(LEVEL_SPEED) / limit, f32(1))
+
+
+@ecs.processor(after=[move])
+@compiled
+def restore_speed(walker: Write[Walker], climb: Write[Climb]) -> None:
+    """A value that something else has set in the meantime stands."""
+    if walker.desired_speed == climb.stair_speed:
+        walker.desired_speed = climb.own_speed
+    if walker.time_gap == climb.stair_gap:
+        walker.time_gap = climb.own_gap
+    climb.stair_speed = climb.stair_gap = -1
+
+
+@ecs.processor(phase="pre_update", all_of=[Climb])
+@compiled
+def cast_echoes(
+    position: Position,
+    velocity: Velocity,
+    heading: Heading,
+    facing: Facing,
+    walker: Walker,
+    tiles: Tiles,
+    stairs: Stairs,
+    commands: Commands,
+) -> None:
+    tile = tile_at(tiles, position.x, position.y)
+    for entry in range(stairs.starts[tile], stairs.starts[tile + 1]):
+        index = i64(stairs.listed[entry])
+        near, far = stairs.gates[index], stairs.gates[index ^ 1]
+        across, out = _offsets(near, position.x - near.x, position.y - near.y)
+        if -near.sight < out <= f32(0) and abs(across) < near.half_width + f32(_SIGHT_ASIDE):
+            x, y = _mapped(near, far, position.x, position.y)
+            velocity_x, velocity_y = _turned(near, far, velocity.x, velocity.y)
+            heading_x, heading_y = _turned(near, far, heading.x, heading.y)
+            facing_x, facing_y = _turned(near, far, facing.x, facing.y)
+            commands.spawn(
+                Echo,
+                Position(x, y),
+                Velocity(velocity_x, velocity_y),
+                Heading(heading_x, heading_y),
+                Facing(facing_x, facing_y),
+                Walker(walker.desired_speed, walker.radius, walker.time_gap),
+                Impatience,
+            )
+
+
+@ecs.processor(all_of=[Echo])
+@compiled
+def end_echoes(entity: Entity, workload: Sum[Workload], commands: Commands) -> None:
+    commands.destroy(entity)
+    workload.agent_steps -= 1
+
+
+@ecs.processor(all_of=[Climb], after=[move, count_crossings])
+@compiled
+def carry_previous(
+    previous: Write[Previous], position: Position, velocity: Velocity, tiles: Tiles, stairs: Stairs, time: Time
+) -> None:
+    """Have the stride through a gate counted again beyond it, where there may be a line too."""
+    index = _gate_passed(tiles, stairs, position, velocity, time.dt)
+    if index >= 0:
+        x, y = position.x - velocity.x * time.dt, position.y - velocity.y * time.dt
+        previous.x, previous.y = _mapped(stairs.gates[index], stairs.gates[index ^ 1], x, y)
+
+
+@ecs.processor(all_of=[Climb], after=[move, count_crossings, carry_previous])
+@compiled
+def carry_through(
+    position: Write[Position],
+    velocity: Write[Velocity],
+    heading: Write[Heading],
+    facing: Write[Facing],
+    tiles: Tiles,
+    walls: Walls,
+    stairs: Stairs,
+    time: Time,
+) -> None:
+    index = _gate_passed(tiles, stairs, position, velocity, time.dt)
+    if index < 0:
+        return
+    near, far = stairs.gates[index], stairs.gates[index ^ 1]
+    across, out = _offsets(near, position.x - near.x, position.y - near.y)
+    # They land just inside, and go the rest of their stride as far as the walls there allow.
+    room = far.half_width - f32(_JAMB_MARGIN)
+    x, y = _beyond(far, clamp(across, -room, room), f32(_LANDING))
+    dx, dy = _beyond(far, f32(0), max(out - f32(_LANDING), f32(0)))
+    position.x, position.y = confine(tiles, walls, far.x + x, far.y + y, dx, dy, f32(_JAMB_MARGIN))
+    velocity.x, velocity.y = _turned(near, far, velocity.x, velocity.y)
+    heading.x, heading.y = _turned(near, far, heading.x, heading.y)
+    facing.x, facing.y = _turned(near, far, facing.x, facing.y)

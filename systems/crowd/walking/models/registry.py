@@ -1,0 +1,110 @@
+"""Models by name."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import ecs
+from systems.crowd.walking.collision_free_speed import walk
+from systems.crowd.walking.models.surroundings import FURTHEST_SIGHT, MOST_PEOPLE, Surroundings, perceive
+from systems.crowd.walking.presets import BEHAVIOURS, Behaviour
+from systems.crowd.walking.sight import Sight
+from systems.scenario import limits
+from systems.scenario.errors import ScenarioError, excerpt, suggestion
+
+DEFAULT_MODEL = "collision_free_speed"
+BUILT_IN = (DEFAULT_MODEL, "social_force", "orca")
+_STEP = 0.05
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    processor: ecs.Processor
+    dt: float
+    """The largest step at which it is known to work."""
+    radius: float
+    """Of someone whose behaviour is `normal`."""
+    elements: tuple[Any, ...] = ()
+    """What its people have beside the elements of every walker."""
+
+    def behaviour(self, name: str) -> Behaviour:
+        """A named set of parameters, with the radius scaled to this model's bodies."""
+        behaviour = BEHAVIOURS[name]
+        return behaviour._replace(radius=round(behaviour.radius * self.radius / BEHAVIOURS["normal"].radius, 3))
+
+
+_MODELS = {DEFAULT_MODEL: Model(DEFAULT_MODEL, walk, _STEP, BEHAVIOURS["normal"].radius)}
+
+
+def model(
+    name: str,
+    *,
+    dt: float = _STEP,
+    radius: float = BEHAVIOURS["normal"].radius,
+    sight: float = 2.0,
+    neighbours: int = MOST_PEOPLE,
+    elements: Iterable[Any] = (),
+) -> Callable[[Callable[..., None]], Model]:
+    """Make a function the processor that sets the `Velocity` of every group with `model = name`.
+
+    Its `Surroundings` hold the nearest `neighbours` within `sight` metres. `dt` and `radius` are the defaults of
+    scenarios that use it, and its people also get `elements`. Defining a name again replaces it.
+
+    Raises `ValueError` for a built-in name or a number out of range.
+    """
+    if not isinstance(name, str) or not name:
+        raise ValueError('a model needs a name, as in @crowd.model("follow")')
+    if name in BUILT_IN and name in _MODELS:
+        raise ValueError(f"the model {name!r} is built in; choose another name")
+    ranges = {
+        "dt": (dt, 0.001, limits.DT),
+        "radius": (radius, 0.1, 0.4),
+        "sight": (sight, 0, FURTHEST_SIGHT),
+        "neighbours": (neighbours, 1, MOST_PEOPLE),
+    }
+    for keyword, (value, low, high) in ranges.items():
+        if not low <= value <= high:
+            raise ValueError(f"model {name!r}: {keyword} must be from {low:g} to {high:g}, not {value!r}")
+    extras = (Surroundings, Sight(sight, neighbours), *elements)
+
+    def register(function: Callable[..., None]) -> Model:
+        if isinstance(function, ecs.Processor):
+            raise ValueError(f"model {name!r}: @crowd.model makes the processor; leave out @ecs.processor")
+        tag = type(f"WalksBy_{name.encode('punycode').decode()}", (ecs.Tag,), {"__module__": __name__})
+        # Before `walk`, so that whatever follows `walk` follows every model.
+        processor = ecs.processor(function, name=f"model:{name}", all_of=[tag], after=[perceive], before=[walk])
+        _MODELS[name] = Model(name, processor, dt, radius, (tag, *extras))
+        return _MODELS[name]
+
+    return register
+
+
+def find_model(name: str) -> Model:
+    if name not in _MODELS:
+        raise ScenarioError(
+            f"there is no model {excerpt(name)} (one of your own needs its --plugin); {suggestion(name, _MODELS)}"
+        )
+    return _MODELS[name]
+
+
+def own_models() -> list[Model]:
+    """Those that users have defined."""
+    return [each for name, each in _MODELS.items() if name not in BUILT_IN]
+
+
+def adopt(models: Iterable[Model]) -> None:
+    """Register models that were defined in another process."""
+    _MODELS.update({each.name: each for each in models})
+
+
+def default_step(names: Iterable[str]) -> float:
+    """The largest step that suits all these models. A name that is not known yet is left for `find_model`."""
+    return min((_MODELS[name].dt for name in names if name in _MODELS), default=_STEP)
+
+
+def model_processors(names: Iterable[str]) -> list[ecs.Processor]:
+    """What runs between indexing neighbours and moving."""
+    processors = [find_model(name).processor for name in dict.fromkeys(names)]
+    others = [processor for processor in processors if processor is not walk]
+    return [*([perceive, *others] if others else []), *([walk] if walk in processors else [])]

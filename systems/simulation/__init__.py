@@ -1,0 +1,1 @@
+"""A scenario made into a world, run and checkpointed."""

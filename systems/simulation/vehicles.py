@@ -1,0 +1,189 @@
+"""The vehicles of a simulation: their files read, their traffic set going, and what they do recorded."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+import ecs
+from systems.crowd.building.carriageway import SharedRoads
+from systems.results import wording
+from systems.results.layout import Level, Shapes
+from systems.results.result import Result
+from systems.results.road_map import RoadMap
+from systems.results.tables import Table
+from systems.results.traffic import TrafficLog, TrafficScene
+from systems.results.trajectories import frame_rows
+from systems.scenario import Scenario, ScenarioError
+from systems.scenario.errors import at
+from systems.scenario.roads import VEHICLE_STEP
+from systems.traffic import ELEMENTS, Motion, Network, Pose, Traffic, TrafficError, Vehicle, read_demand, read_network
+
+# Simulated seconds between samples of who is waiting where, and samples between looks for gridlock.
+SAMPLE_INTERVAL = 1.0
+SAMPLES_PER_REVIEW = 10
+
+
+def read_roads(scenario: Scenario) -> Network:
+    assert scenario.roads
+    with _blamed():
+        additional = [scenario.resolve(path) for path in scenario.roads.additional]
+        return read_network(scenario.resolve(scenario.roads.network), additional=additional)
+
+
+@contextmanager
+def _blamed() -> Iterator[None]:
+    with at("roads"):
+        try:
+            yield
+        except TrafficError as error:
+            raise ScenarioError(str(error)) from None
+
+
+class Vehicles:
+    """Making one reads the scenario's SUMO files. It then needs `furnish`."""
+
+    ending = "arrived"
+
+    def __init__(self, scenario: Scenario) -> None:
+        assert scenario.roads
+        self._scenario, self._dt = scenario, scenario.time_step
+        network = read_roads(scenario)
+        with _blamed():
+            files = ([*map(scenario.resolve, paths)] for paths in (scenario.roads.routes, scenario.roads.additional))
+            self.demand = read_demand(network, *files, seed=scenario.seed)
+        if not self.demand.trips and not scenario.groups:
+            left_out = "".join(f"; {note}" for note in self.demand.notes[:3])
+            raise ScenarioError(f"roads: its files hold no vehicles, and there are no [[groups]] of people{left_out}")
+        with at(f"roads: {scenario.resolve(scenario.roads.network)}"):
+            self.shared_roads = SharedRoads(network, self.demand) if scenario.groups else None
+            """None if there are no people."""
+            self.roads = self.shared_roads or RoadMap(network)
+        self.sample_steps = max(round(SAMPLE_INTERVAL / self._dt), 1)
+        self._log = TrafficLog(self.roads, self.demand, self.sample_steps * self._dt)
+        self.stalled = False
+
+    def __len__(self) -> int:
+        return len(self.demand.trips)
+
+    def furnish(self, world: ecs.World, origin: NDArray[np.float64], resumed: bool) -> None:
+        """`origin` is where the world's (0, 0) is in the network."""
+        self._world, self._origin, scenario = world, origin, self._scenario
+        # A step that was shortened for people or for frames leaves drivers as they were.
+        every = 1 if scenario.dt and not scenario.groups else max(int(VEHICLE_STEP / self._dt + 1e-9), 1)
+        parts = self.roads.network, self.demand
+        options: dict[str, Any] = {"seed": scenario.seed, "origin": tuple(origin), "every": every}
+        with _blamed():
+            if resumed:  # A checkpoint leaves out what the scenario makes. It later gives these their saved values.
+                fresh = Traffic(ecs.World(), *parts, **options).world
+                kinds: list[Any] = [kind for kind in ELEMENTS if issubclass(kind, ecs.Resource)]
+                for kind in kinds:
+                    world.add_resource(fresh.resource(kind))
+            self._traffic = Traffic(world, *parts, **options)
+        self.unsupported = [*self._traffic.notes, *self._too_late()]
+        self._present = world.query(Vehicle, Pose, Motion)
+
+    def _too_late(self) -> list[str]:
+        """Route files often give the time of day, which is far beyond the default `max_time`."""
+        limit = self._scenario.max_time
+        late = [trip.depart for trip in self.demand.trips if trip.depart >= limit]
+        if not late:
+            return []
+        due = f"due from {min(late):,g} to {max(late):,g} s"
+        return [f"{wording.vehicles(len(late))} {due}, since max_time is {limit:,g} s; raise it"]
+
+    @property
+    def finished(self) -> bool:
+        return bool(self._traffic.finished)
+
+    def done(self) -> int:
+        return int(np.count_nonzero(~np.isnan(self._traffic.trip_times()[1])))
+
+    def next_step(self, step: int) -> int:
+        return step - step % self.sample_steps + self.sample_steps
+
+    def tend(self, step: int) -> None:
+        if step % (SAMPLES_PER_REVIEW * self.sample_steps) == 0:
+            gridlock = self._traffic.gridlock()
+            self.stalled = gridlock is not None and step * self._dt - gridlock.since >= self._scenario.stall_time
+
+    def sample(self, time: float) -> None:
+        motions = self._present.read(Motion)
+        self._log.sample(time, self._present.read(Vehicle)["id"], motions["speed"], self._traffic.roads_of(motions))
+
+    def table(self) -> Table:
+        """Those on the roads, by id, in the network's coordinates."""
+        bodies, poses = self._present.read(Vehicle), self._present.read(Pose)
+        columns = {"id": bodies["id"], "x": poses["x"] + self._origin[0], "y": poses["y"] + self._origin[1]}
+        columns |= {name: poses[name] for name in ("heading_x", "heading_y")}
+        columns |= {"speed": self._present.read(Motion)["speed"], "length": bodies["length"], "width": bodies["width"]}
+        order = np.argsort(bodies["id"])
+        return {name: np.asarray(column)[order] for name, column in columns.items()}
+
+    def id_of(self, entity: ecs.Entity) -> int | None:
+        return self._world.get(entity, Vehicle).id if self._world.has(entity, Vehicle) else None
+
+    def frame(self, number: int) -> NDArray[np.void]:
+        now = self.table()
+        points, facing = (np.column_stack([now[f"{prefix}x"], now[f"{prefix}y"]]) for prefix in ("", "heading_"))
+        return frame_rows(number, now["id"], points, facing)
+
+    def level(self) -> Level:
+        """The roads, for the file of trajectories."""
+        shapes: Shapes = {kind: shapely.GeometryCollection(list(each)) for kind, each in self.roads.scenery.items()}
+        return Level("", shapely.union_all(self.roads.surfaces), self._origin, scenery=shapes)
+
+    def added_to(self, result: Result) -> Result:
+        """The result of the people, who may be none, with that of the vehicles."""
+        entered, arrived = self._traffic.trip_times()
+        vehicles = self._log.vehicles(entered, arrived, self._traffic.distances())
+        summary: dict[str, Any] = result.summary | {
+            "vehicles": self._summary(vehicles),
+            "unsupported": self.unsupported,
+        }
+        if summary["status"] == "finished" and not self._scenario.groups:
+            summary["evacuation_time"] = summary["vehicles"]["last_arrival_time"]
+        if self.stalled and (gridlock := summary["vehicles"]["gridlock"]):
+            summary["stall"] = {"x": gridlock["x"], "y": gridlock["y"], "floor": None, "people": 0}
+        scene = replace(result._scene, traffic=TrafficScene(self.roads, self._log.history(), self.table()))
+        return replace(
+            result, summary=summary, vehicles=vehicles, roads=self._log.roads(entered, arrived), _scene=scene
+        )
+
+    def _summary(self, vehicles: Table) -> dict[str, Any]:
+        counted, done = self._traffic.summary(), ~np.isnan(vehicles["arrival_time"])
+        figures = {"total": len(self)} | {key: int(counted[key]) for key in ("departed", "arrived", "collisions")}
+        means = {
+            "mean_trip_time": (vehicles["arrival_time"] - vehicles["depart_time"])[done],
+            "mean_depart_delay": (vehicles["depart_time"] - vehicles["due_time"])[~np.isnan(vehicles["depart_time"])],
+            "mean_waiting_time": vehicles["waiting_time"][done],
+            "mean_distance": vehicles["distance"][done],
+        }
+        return {
+            **figures,
+            **{key: round(float(values.mean()), 3) if len(values) else None for key, values in means.items()},
+            "last_arrival_time": float(vehicles["arrival_time"][done].max()) if done.any() else None,
+            "updates": int(counted["updates"]),
+            "gridlock": self._gridlock(),
+        }
+
+    def _gridlock(self) -> dict[str, Any] | None:
+        if (found := self._traffic.gridlock()) is None:
+            return None
+        figures = {"x": found.x, "y": found.y, "since": found.since}
+        return {
+            "place": found.place.removeprefix("on "),
+            **{key: round(float(value), 2) for key, value in figures.items()},
+            "vehicles": int(found.vehicles),
+        }
+
+    def state(self) -> dict[str, Any]:
+        return {"traffic": self._log.state(), "gridlocked": self.stalled}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self._log.restore(state["traffic"])
+        self.stalled = state["gridlocked"]
