@@ -298,6 +298,10 @@ class World(WorldAccess):
         """The live resource. Raises `MissingElementError` if there is none."""
         return self.time if cls is Time else self._context.resources.get(cls)  # type: ignore[return-value]
 
+    def resources(self) -> list[Resource]:
+        """Every live resource but the clock, in the order in which they were first added."""
+        return [each for each in self._context.resources.by_key.values() if not isinstance(each, Time)]
+
     def add_processors(self, *processors: Processor | Iterable[Processor]) -> None:
         """Add processors and observers, and compile them. Raises `CompileError` or `ScheduleError`."""
         self._storage.require_unlocked("add a processor")
@@ -334,6 +338,10 @@ class World(WorldAccess):
         With `clear`, the world forgets these rows and goes on recording.
         """
         return history_table(self._context.part(Histories).of(cls), clear)
+
+    def recorded(self) -> list[Any]:
+        """The classes that have a `history`, in order of name."""
+        return sorted((each.cls for each in self._context.part(Histories).by_key.values()), key=lambda c: c.__name__)
 
     def save(self, path: FilePath) -> None:
         """Write all that is needed to go on from here. A crash leaves an earlier file at `path` whole.
