@@ -53,11 +53,13 @@ from ecs.execution.clock import Time
 from ecs.grids.declaration import Grid
 from ecs.jit.kernel import kernel, on_compile
 from ecs.kernels.processor import Processor, observer, processor
+from ecs.kernels.propagation import propagate_transforms
 from ecs.parameters.annotations import Gather, Mask, Max, Min, PerRow, Row, Sum, Write
 from ecs.parameters.deposit import Deposit
 from ecs.parameters.inbox import Inbox
 from ecs.parameters.lookup import Lookup
 from ecs.parameters.random import Random
+from ecs.parameters.related import Related
 from ecs.parameters.send import Send
 from ecs.spaces.declaration import Space
 from ecs.spaces.in_python import SpaceQuery
@@ -101,6 +103,7 @@ __all__ = [
     "Query",
     "Random",
     "Record",
+    "Related",
     "Relation",
     "Resource",
     "Row",
@@ -134,6 +137,7 @@ __all__ = [
     "on_compile",
     "positions",
     "processor",
+    "propagate_transforms",
     "trait",
     "u8",
     "u16",

@@ -12,6 +12,7 @@ from ecs.parameters.deposit import DepositParameter
 from ecs.parameters.elements import ColumnParameter, RecordParameter, SingleParameter
 from ecs.parameters.gather import GatherParameter
 from ecs.parameters.grid import GridParameter
+from ecs.parameters.hierarchy import HierarchyParameter
 from ecs.parameters.inbox import InboxParameter
 from ecs.parameters.lookup import LookupParameter
 from ecs.parameters.numbered_resource import NumberedResourceParameter
@@ -19,6 +20,7 @@ from ecs.parameters.parameter import Parameter
 from ecs.parameters.per_row import PerRowParameter
 from ecs.parameters.random import RandomParameter
 from ecs.parameters.reductions import ReductionParameter
+from ecs.parameters.related import RelatedParameter
 from ecs.parameters.resource import ResourceParameter
 from ecs.parameters.rows import EntityParameter, HandlesParameter, MaskParameter, RowParameter
 from ecs.parameters.send import SendParameter
@@ -42,6 +44,8 @@ KINDS: list[type[Parameter]] = [
     SendParameter,
     InboxParameter,
     DepositParameter,
+    RelatedParameter,
+    HierarchyParameter,
     PerRowParameter,
     ReductionParameter,
     NumberedResourceParameter,
