@@ -17,8 +17,8 @@ from ecs.elements.state import State, Struct
 from ecs.execution.hooks import DONE, NEEDS_PYTHON, Argument, Run, StepHook, hook_code
 from ecs.execution.parts import LARGEST_COUNTER, Part, Section, Table
 from ecs.jit.kernel import entry, inlined
-from ecs.jit.primitives import copy_bytes
-from ecs.storage.blocks import Block, Blocks, append, contents, extend, reserve, trim
+from ecs.jit.primitives import copy_bytes, free
+from ecs.storage.blocks import Block, Blocks, append, contents, extend, reserve
 from ecs.storage.rows import handles_address, locate_row, place_of
 from ecs.storage.tables import ABSENT, HANDLE_BYTES, NO_CHUNK, Tables
 
@@ -152,8 +152,8 @@ class History:
 
     def clear(self) -> None:
         for block in (self.logs.samples, self.logs.handles, self.logs.values):
-            block.size = 0
-            trim(block, 0)
+            address, block.address, block.size, block.capacity = block.address, 0, 0, 0
+            free(address)
 
     def samples(self) -> np.ndarray:
         return contents(self.logs.samples, Sample._schema_.dtype)

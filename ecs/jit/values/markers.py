@@ -170,7 +170,7 @@ def field_type_of_value(value: Any) -> FieldType | None:
         return value.of
     if isinstance(value, Entity | str):
         return ENTITY_FIELD if isinstance(value, Entity) else NAME_FIELD
-    if isinstance(value, int | float | np.number | np.bool_):
+    if isinstance(value, int | float | complex | np.number | np.bool_):
         return Number(np.asarray(value).dtype)
     if isinstance(value, tuple):
         return _array_of([field_type_of_value(each) for each in value])

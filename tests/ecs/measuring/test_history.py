@@ -59,6 +59,10 @@ def churn(entity: Entity, mass: Mass, commands: Commands):
         commands.add(entity, Team(entity.index % 2))
 
 
+def flat(values):
+    return [part for each in values for part in (each if isinstance(each, tuple) else [each])]
+
+
 def growing(*processors):
     world = ecs.World(max_rows=3)
     world.spawn(11, Mass(np.arange(11)), Shield)
@@ -76,7 +80,7 @@ def test_every_kind_of_element_is_recorded_after_the_commands(cls):
         watched.step(dt=1)
         query = watched.query(cls)
         rows = zip(query.entities().tolist(), np.asarray(query.read(cls)).tolist(), strict=True)
-        expected += [(step, entity, *values) for entity, values in rows if step % 2 == 0]
+        expected += [(step, entity, *flat(values)) for entity, values in rows if step % 2 == 0]
     assert expected and recorded.history(cls).tolist() == expected
     assert recorded.digest() == watched.digest()
 
@@ -156,6 +160,10 @@ def test_a_copy_has_the_history_and_goes_on_recording(copy_by, tmp_path):
     assert all(copy.history(cls).tolist() == world.history(cls).tolist() for cls in recorded)
 
 
+class Trail(ecs.Buffer[f32]):
+    pass
+
+
 def declared(base, **fields):
     return type("Declared", (base,), {"__annotations__": fields})
 
@@ -166,7 +174,7 @@ def declared(base, **fields):
         (declared(ecs.Fragment, entity=Entity), TypeError, "Declared.entity another name"),
         (declared(ecs.Resource, step=i64), TypeError, "Declared.step another name"),
         (declared(ecs.Resource, grid=np.ndarray), TypeError, "no scalars"),
-        (declared(ecs.Buffer[f32]), TypeError, "plain fragment"),
+        (Trail, TypeError, "plain fragment"),
         (Note, TypeError, "plain fragment"),
         (Inner, TypeError, "a resource or a fragment"),
         (Mass(), TypeError, "pass its class"),
