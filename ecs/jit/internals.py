@@ -22,6 +22,7 @@ from numba.core.typing.context import BaseContext
 from numba.core.typing.typeof import Purpose
 
 from ecs.jit import passes
+from ecs.jit.indices import IndexLowering
 from ecs.jit.reach import is_pinned_module
 
 I64 = ir.IntType(64)
@@ -62,7 +63,8 @@ class _Compiler(compiler.Compiler):
         pipelines = super().define_pipelines()
         if self.state.flags.force_pyobject:
             return list(pipelines)
-        return [passes.extended(each, {typed_passes.NativeParforLowering: _PrangeLowering}) for each in pipelines]
+        lowerings = {typed_passes.NativeLowering: IndexLowering, typed_passes.NativeParforLowering: _PrangeLowering}
+        return [passes.extended(each, lowerings) for each in pipelines]
 
 
 class _RootLibrary(JITCodeLibrary):
@@ -365,10 +367,3 @@ def type_being_stored() -> Any:
             return frame.f_locals["value"]
         frame = frame.f_back
     return None
-
-
-def intercept_setattr(resolve: Callable[[Any, str, Any], Any]) -> None:
-    """Let `resolve(target, name, value)` type an attribute store first. Numba types it as it would a load."""
-    context = cpu_target.typing_context
-    numbas = context.resolve_setattr
-    context.resolve_setattr = lambda target, name, value: resolve(target, name, value) or numbas(target, name, value)

@@ -10,6 +10,7 @@ from numba.core.imputils import iternext_impl
 from numba.cpython import slicing
 from numba.extending import lower_builtin
 
+from ecs.jit.indices import checked
 from ecs.jit.native import I64, Typed, as_i64, native, refusal
 from ecs.jit.values import memory
 from ecs.jit.values.records import fields_of, require_writable, why_fixed
@@ -27,10 +28,10 @@ def _row_pointer(builder: Any, column_type: ColumnType, column: Any, row: Any) -
 
 def _indexed(context: Any, builder: Any, column_type: ColumnType, value: Any, index_type: Any, index: Any) -> Any:
     column, row = _open(context, builder, column_type, value), as_i64(context, builder, index_type, index)
-    if index_type.signed:
-        row = slicing.fix_index(builder, row, column.length)
     if context.enable_boundscheck:
-        cgutils.do_boundscheck(context, builder, row, column.length)
+        row = checked(context, builder, index_type, index, column.length)
+    elif index_type.signed:
+        row = slicing.fix_index(builder, row, column.length)
     return _row_pointer(builder, column_type, column, row)
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from numba import types
 from numba.core import cgutils
-from numba.core.typing import signature, templates
+from numba.core.typing import templates
 from numba.extending import (
     lower_getattr_generic,
     lower_setattr_generic,
@@ -56,6 +56,9 @@ class _Fields(templates.AttributeTemplate):
     key = OwnRowsType
 
     def generic_resolve(self, owner: OwnRowsType, name: str) -> Any:
+        if (source := internals.type_being_stored()) is not None:
+            _check_store(owner, name, source)
+            return source
         slot: Any = field_of(owner, name).type
         dimensions = slot.dimensions - (not owner.many)
         return sequence_type(slot.of, True, dimensions=dimensions) if dimensions else reference_type(slot.of, True)
@@ -82,18 +85,12 @@ def _read(context: Any, builder: Any, owner: OwnRowsType, value: Any, name: str)
     )
 
 
-def _type_store(target: Any, name: str, source: Any) -> Any:
-    if not isinstance(target, OwnRowsType):
-        return None
+def _check_store(target: OwnRowsType, name: str, source: Any) -> None:
     slot: Any = field_of(target, name).type
     if target.many or slot.dimensions > 1:
         raise refusal(f"{target.of.name}.{name} is an array here. Write to its items, as in {name}[i] = ...")
     if not memory.can_store(slot.of, source):
         raise refusal(f"an item of {target.of.name}.{name} is {slot.of.description}, and cannot hold {source}.")
-    return signature(types.none, target, source)
-
-
-internals.intercept_setattr(_type_store)
 
 
 @lower_setattr_generic(OwnRowsType)

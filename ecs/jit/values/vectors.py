@@ -14,6 +14,7 @@ from numba.extending import NativeValue, box, lower_builtin, overload, typeof_im
 
 from ecs.elements.vectors import COMPONENT, Quat, Vec2, Vec3, Vector
 from ecs.jit.copies import Mode, copy_method
+from ecs.jit.indices import checked
 from ecs.jit.internals import emit_helper_call
 from ecs.jit.native import I64, Typed, as_i64, native, native_for, refusal
 from ecs.jit.values import memory
@@ -178,11 +179,7 @@ def _length(vector: Any) -> Typed:
 
 def _position(context: Any, builder: Any, vector: Any, index_type: Any, index: Any) -> Any:
     """Always checked, which costs nothing for a constant or in a loop over the components."""
-    position, length = as_i64(context, builder, index_type, index), I64(vector.of.length)
-    if index_type.signed:
-        position = builder.select(cgutils.is_neg_int(builder, position), builder.add(position, length), position)
-    cgutils.do_boundscheck(context, builder, position, length)
-    return position
+    return checked(context, builder, index_type, index, I64(vector.of.length))
 
 
 def _pick(builder: Any, items: Sequence[Any], position: Any) -> Any:

@@ -64,13 +64,61 @@ def test_prange_raises_its_first_exception_from_any_thread(limit):
     assert threads[998] != 0 or (limit == 10 and threads.any())
 
 
-def test_numba_is_left_as_it_was():
-    from numba.np.ufunc.wrappers import _GufuncWrapper
-    from numba.parfors import parfor_lowering
+def test_numba_is_left_as_it_was(run_python, tmp_path):
+    """After an import, while a kernel is typed, and once it is compiled; and other code keeps Numba's `prange`."""
+    program = """
+        import sys
+        import numba
+        import numpy as np
+        from numba.core.registry import cpu_target
+        from numba.extending import intrinsic
 
-    check_all(np.zeros(2, np.int64), 5)
-    assert parfor_lowering.call_parallel_gufunc.__module__.startswith("numba.")
-    assert _GufuncWrapper.gen_loop_body.__module__.startswith("numba.")
+        def functions():
+            modules = [module for name, module in sys.modules.items() if name.startswith(("numba", "llvmlite"))]
+            classes = [each for module in modules for each in vars(module).values() if isinstance(each, type)]
+            owners = [*modules, *classes, cpu_target.typing_context, cpu_target.target_context]
+            return [(name, each) for owner in owners for name, each in vars(owner).items() if callable(each)]
+
+        def report():
+            print([name for name, each in functions() if str(getattr(each, "__module__", "")).startswith("ecs")])
+
+        import ecs
+        report()
+
+        @numba.njit
+        def require(value):
+            if not value:
+                raise ValueError("zero")
+
+        @numba.njit(parallel=True)
+        def theirs(values):
+            for i in numba.prange(len(values)):
+                require(values[i])
+
+        MARK, typed = str(-(2**63) + 1), []  # The mark is how one of our loops passes on an exception.
+
+        @intrinsic
+        def meddle(context):
+            if not typed:
+                typed.append(report())
+
+            def emit(context, builder, call, values):
+                theirs.compile((numba.float64[::1],))
+                return context.get_dummy_value()
+
+            return numba.none(), emit
+
+        @ecs.kernel(parallel=True)
+        def ours(values):
+            meddle()
+            for i in numba.prange(len(values)):
+                require(values[i])
+
+        ours(np.ones(4))
+        report()
+        print([f"store i64 {MARK}" in each.inspect_llvm(each.signatures[0]) for each in (ours, theirs)])
+    """
+    assert run_python(program, JOSTLE_CACHE_DIR=tmp_path).splitlines() == ["[]", "[]", "[]", "[True, False]"]
 
 
 @njit
