@@ -170,8 +170,10 @@ def _is_next(address: int, search: Search) -> bool:
 @inlined
 def foreseen_windows(index: SpaceIndex, search: Search, radius: float) -> tuple[int, int]:
     """The range of windows that hold everything within the forecast's radius, or an empty one."""
+    if not (search.forecast and index.slicing_count):
+        return 0, 0
     address, forecast = search.forecast, record_at(Forecast, search.forecast)
-    if not address or not index.slicing_count or search.resume or forecast.credit < 0 or not 0 <= radius < VAST:
+    if search.resume or forecast.credit < 0 or not 0 <= radius < VAST:
         return 0, 0
     forecast.widest = max(forecast.widest, radius)
     if not (_is_next(address, search) or (_find_row(index, search) and _is_next(address, search))):

@@ -22,6 +22,7 @@ from ecs.spaces.views import Neighbour, coordinates, fields_marker
 from ecs.spaces.within import find_within
 
 LISTING = 1
+NOBODY = Entity()
 MOST_WANTED = 2**62
 
 
@@ -87,7 +88,7 @@ class SpaceQuery:
     with `arena=`, or search as one of its entities with `of`.
     """
 
-    def __init__(self, context: Context, cls: type[Space], viewer: Entity = Entity()) -> None:
+    def __init__(self, context: Context, cls: type[Space], viewer: Entity = NOBODY) -> None:
         placing_of(cls)
         self._context, self._cls, self._viewer = context, cls, viewer
 

@@ -139,12 +139,12 @@ def _scan_windows(index: SpaceIndex, asked: Search, out: int, first: int, last: 
 def find_within(index_address: int, search_address: int) -> int:
     """List the next batch, and give its length."""
     index, search = record_at(SpaceIndex, index_address), record_at(Search, search_address)
-    out, forecast = search_address + FOUND, record_at(Forecast, search.forecast)
+    out = search_address + FOUND
     first, last = foreseen_windows(index, search, search.radius)
-    if first < last and search.radius <= forecast.radius:
+    if first < last and search.radius <= record_at(Forecast, search.forecast).radius:
         found = _scan_windows(local_copy(index), local_copy(search), out, first, last)
         if found <= BATCH:
-            forecast.credit += 1
+            record_at(Forecast, search.forecast).credit += 1
             search.is_done = True
             return found
     number = begin(index, search)
