@@ -116,7 +116,7 @@ def test_numba_is_left_as_it_was(run_python, tmp_path):
 
         ours(np.ones(4))
         report()
-        print([f"store i64 {MARK}" in each.inspect_llvm(each.signatures[0]) for each in (ours, theirs)])
+        print([MARK in each.inspect_llvm(each.signatures[0]) for each in (ours, theirs)])
     """
     assert run_python(program, JOSTLE_CACHE_DIR=tmp_path).splitlines() == ["[]", "[]", "[]", "[True, False]"]
 
