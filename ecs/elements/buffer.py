@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
+from ecs.elements.addresses import address_of
 from ecs.elements.column import shown, value_of, view
 from ecs.elements.fields import NAME_FIELD, BufferSlot, FieldType
 from ecs.elements.kinds import Element
@@ -20,10 +21,16 @@ from ecs.elements.targets import leads_to_a_store
 T = TypeVar("T")
 
 
+def inline_slot(items: np.ndarray) -> bytes:
+    """A slot that has all these items after its header, however many they are."""
+    header = len(items).to_bytes(BufferSlot.HEADER_BYTES, "little")
+    return header + items.tobytes().ljust(BufferSlot.ADDRESS_BYTES, b"\0")
+
+
 class Items:
     """Where a buffer's items are. This holds its own, and a subclass reaches those of an entity."""
 
-    writable = True
+    is_stored, writable = False, True
     lock: AbstractContextManager[Any] = nullcontext()  # To hold for as long as `array` is used.
 
     def __init__(self, array: np.ndarray) -> None:
@@ -31,6 +38,12 @@ class Items:
 
     def array(self) -> np.ndarray:
         return self._room[: self._length]
+
+    def slot(self) -> int:
+        """The address of a slot for compiled code to read. It lasts until the items have changed."""
+        if (content := inline_slot(self.array())) != getattr(self, "_slot", None):
+            self._slot = content
+        return address_of(np.frombuffer(self._slot, np.uint8))
 
     def resize(self, length: int) -> None:
         """Drop items from the end, or make room for one more."""
@@ -160,7 +173,7 @@ class Buffer(Element, Generic[T], abstract=True, metaclass=BufferClass):
     def _items(self) -> np.ndarray:
         """An entity's items are copied, since they can move."""
         with self._home.lock:
-            return self._home.array() if type(self._home) is Items else self._home.array().copy()
+            return self._home.array().copy() if self._home.is_stored else self._home.array()
 
     @property
     def lengths(self) -> np.ndarray:
@@ -169,7 +182,7 @@ class Buffer(Element, Generic[T], abstract=True, metaclass=BufferClass):
 
     def _read(self, name: str) -> Any:
         items = self._items
-        return view(self._item_, items if type(self._home) is Items else read_only(items))
+        return view(self._item_, read_only(items) if self._home.is_stored else items)
 
     def _stored(self, name: str) -> np.ndarray:
         return self._items
@@ -177,7 +190,7 @@ class Buffer(Element, Generic[T], abstract=True, metaclass=BufferClass):
     def _write(self, name: str, value: Any) -> None:
         items = self._cast(value)
         with self._changing() as home:
-            if type(home) is Items:
+            if not home.is_stored:
                 self._home = Items(items)
                 return
             for length in range(len(items) + 1):

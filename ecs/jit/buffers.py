@@ -1,29 +1,36 @@
 """Buffer classes as constructors in compiled code, and their instances as constants."""
 
+from functools import partial
 from typing import Any
 
+import numpy as np
 from numba import types
 from numba.core import cgutils
 from numba.core.imputils import impl_ret_borrowed, lower_constant
 from numba.core.typing import signature, templates
 from numba.core.typing.typeof import Purpose
 from numba.extending import (
+    NativeValue,
+    box,
     lower_builtin,
     lower_cast,
     lower_getattr_generic,
     lower_setattr_generic,
     register_model,
     typeof_impl,
+    unbox,
 )
 
-from ecs.elements.buffer import Buffer, BufferClass
-from ecs.elements.fields import BufferSlot
+from ecs.elements.addresses import address_of
+from ecs.elements.buffer import Buffer, BufferClass, inline_slot
+from ecs.elements.fields import NAME_FIELD
 from ecs.elements.schema import Schema
 from ecs.jit import internals
 from ecs.jit.native import I64, Typed, as_i64, native, pointer_model, refusal, unwrapped
 from ecs.jit.values import memory, methods
 from ecs.jit.values.markers import FieldMarker, MarkerType, name_of_type
-from ecs.jit.values.types import ClassType
+from ecs.jit.values.scalars import call_python
+from ecs.jit.values.types import ClassType, field_type_of
 from ecs.jit.views import IterableViewType, View, ViewType, _ViewModel
 
 CONSTRUCT = "jostle.construct_buffer"
@@ -45,12 +52,12 @@ def compile_buffers_as(stored: type[ItemsView], made: type[ItemsView]) -> None:
     _views.update(stored=stored, made=made)
 
 
-def _markers(schema: Schema) -> tuple[Any, Any]:
-    return MarkerType(schema, False), MarkerType(schema.cls._item_, False)
+def _markers(schema: Schema, writable: bool = False) -> tuple[Any, Any]:
+    return MarkerType(schema, writable), MarkerType(schema.cls._item_, False)
 
 
-def _stored_type(schema: Schema) -> Any:
-    return BufferType(_views["stored"], (*_markers(schema), types.int64, types.int64))
+def _stored_type(schema: Schema, writable: bool = False) -> Any:
+    return BufferType(_views["stored"], (*_markers(schema, writable), types.int64, types.int64))
 
 
 def _view(context: Any, builder: Any, numba_type: ViewType, *members: Any) -> Any:
@@ -104,14 +111,46 @@ def _class_of(context: Any, builder: Any, source: Any, target: Any, value: Any) 
 
 @typeof_impl.register(Buffer)
 def _type_of_buffer(value: Buffer, context: Any) -> Any:
-    is_one = context.purpose == Purpose.constant and value._lengths is None
-    return _stored_type(value._schema_) if is_one else None
+    """Compiled code can change only an entity's buffer. It is given a copy of any other."""
+    writable = context.purpose == Purpose.argument and value._home.is_stored and value._home.writable
+    return _stored_type(value._schema_, writable) if value._lengths is None else None
+
+
+def _slot_of(value: Buffer) -> int:
+    return value._home.slot()
+
+
+@unbox(BufferType)
+def _unbox(numba_type: BufferType, value: Any, c: Any) -> Any:
+    address = call_python(c, _slot_of, value)
+    slot = cgutils.alloca_once_value(c.builder, I64(0))
+    with c.builder.if_then(cgutils.is_not_null(c.builder, address)):
+        c.builder.store(c.pyapi.long_as_longlong(address), slot)
+        c.pyapi.decref(address)
+    view = _view(c.context, c.builder, numba_type, I64(numba_type.of.cls._slot_().inline), c.builder.load(slot))
+    return NativeValue(view, is_error=c.pyapi.c_api_error())
+
+
+def _copy_at(signature: str, slot: int) -> Buffer:
+    cls = field_type_of(signature).cls
+    view: Any = _views["stored"](FieldMarker(cls._schema_), FieldMarker(cls._item_), 0, slot)
+    items = np.empty(view._count(), cls._item_.dtype)
+    view._copy_to(address_of(items))
+    return cls._of(items, None)
+
+
+@box(BufferType)
+def _box(numba_type: BufferType, view: Any, c: Any) -> Any:
+    """A copy, so that a buffer can be printed or returned."""
+    slot = c.pyapi.long_from_longlong(c.builder.extract_value(view, len(numba_type.members) - 1))
+    boxed = call_python(c, partial(_copy_at, numba_type.of.signature), slot)
+    c.pyapi.decref(slot)
+    return boxed
 
 
 @lower_constant(BufferType)
 def _constant(context: Any, builder: Any, numba_type: ViewType, value: Buffer) -> Any:
-    """A slot in the machine code, with all its items inline."""
-    content = len(value).to_bytes(BufferSlot.HEADER_BYTES, "little") + value._items.tobytes().ljust(8, b"\0")
+    content = inline_slot(value._items)
     slot = cgutils.global_constant(builder, "buffer", cgutils.make_bytearray(content))
     return _view(context, builder, numba_type, I64(len(value)), builder.ptrtoint(slot, I64))
 
@@ -129,7 +168,8 @@ class BufferClassType(ClassType):
             items = types.UniTuple(_common(context, name, items), len(items))
         is_sequence = isinstance(items, types.IterableType) and context.resolve_function_type(len, (items,), {})
         if not is_sequence or not memory.can_store(of, items.iterator_type.yield_type):
-            raise refusal(f"{name}(items) takes a tuple, list or array of {name_of_type(of)}, not {items}.")
+            hint = ' Write each text as Name("text").' if of is NAME_FIELD else ""
+            raise refusal(f"{name}(items) takes a tuple, list or array of {name_of_type(of)}, not {items}.{hint}")
         return signature(ViewType(_views["made"], (*_markers(self.of), items)), items)
 
     def get_impl_key(self, call: Any) -> str:

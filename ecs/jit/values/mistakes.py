@@ -8,10 +8,11 @@ import numpy as np
 from numba import types
 from numba.core import ir
 
-from ecs.elements.fields import ArraySlot, Number
+from ecs.elements.fields import ArraySlot, BufferSlot, Number
 from ecs.elements.schema import Schema
 from ecs.elements.vectors import TWO_ROTATIONS
 from ecs.jit import passes
+from ecs.jit.buffers import BufferType
 from ecs.jit.findings import Finding
 from ecs.jit.passes import STORES, Body, kind_of
 from ecs.jit.values.transforms import multiplies_rotations
@@ -25,7 +26,7 @@ def _integer_field(owner: Any, name: str) -> str | None:
     if not isinstance(owner, Described) or not isinstance(owner.of, Schema) or name not in owner.of.fields:
         return None
     of = owner.of.fields[name].type
-    of = of.of if isinstance(of, ArraySlot) else of
+    of = of.of if isinstance(of, ArraySlot | BufferSlot) else of
     of = getattr(of, "innermost", of)
     return f"{owner.of.name}.{name}" if isinstance(of, Number) and of.dtype.kind in "iu" else None
 
@@ -55,12 +56,17 @@ def _stores(body: Body) -> Iterator[tuple[Any, Any, str, Any]]:
     for statement in body.statements():
         if isinstance(statement, ir.SetAttr):
             yield statement, body.type_of(statement.target), statement.attr, statement.value
+        elif isinstance(statement, STORES) and isinstance(buffer := body.type_of(statement.target), BufferType):
+            yield statement, buffer.members[0], "items", statement.value
         elif isinstance(statement, STORES) and kind_of(array := _source(body, statement.target)) == "getattr":
             yield statement, body.type_of(array.value), array.attr, statement.value
     for statement, call in body.expressions("call"):
         if isinstance(cls := body.type_of(call.func), ClassType) and isinstance(cls.of, Schema):
             for name, value in [*zip(cls.of.fields, call.args, strict=False), *call.kws]:
                 yield statement, cls, name, value
+        elif isinstance(buffer := getattr(cls, "this", None), BufferType):
+            is_adding = getattr(_source(body, call.func), "attr", "") in ("append", "insert")
+            yield from ((statement, buffer.members[0], "items", value) for value in call.args[-1:] if is_adding)
 
 
 def _review(body: Body) -> None:

@@ -104,15 +104,12 @@ def test_two_threads_give_the_same_bits(two_threads):
     def note_thread(trail: Trail, mass: Write[Mass]):
         mass.value = numba.get_thread_id()
 
-    digests = set()
     for threads in (1, two_threads):
         world, entities = obeying(True, 4096, Mass, Order(APPEND, 0, np.arange(4096)), max_rows=64, threads=threads)
         world.add_processors(note_thread)
         world.step(dt=1, steps=40)
         assert len(set(world.get(entities, Mass).value)) == threads
-        world.remove(entities, Mass)
-        digests.add(world.get(entities, Trail).items.tobytes())
-    assert digests == {np.repeat(np.arange(4096, dtype=np.int32), 40).tobytes()}
+        assert np.array_equal(world.get(entities, Trail).items, np.repeat(np.arange(4096), 40))
 
 
 SQUARE = Path([(0, 0), (0, 1), (1, 1), (1, 0)])
@@ -211,6 +208,48 @@ def test_an_observer_reads_a_buffer_before_it_goes(compiled):
     world.add_processors(bequeath)
     world.destroy(world.spawn(1, Pack(Link(np.arange(20)))))
     assert world.query(Flag).read(Pack)[0].value.tolist() == list(range(20))
+
+
+class Labels(ecs.Buffer[ecs.Name], inline=0):
+    pass
+
+
+@numba.njit
+def add_half(trail):
+    trail.append(trail[0] / 2)
+
+
+@both_ways
+@pytest.mark.filterwarnings("ignore::ecs.ProcessorWarning")
+def test_a_helper_takes_a_buffer_in_a_random_order_and_in_a_clone(compiled):
+    @ecs.processor(compiled=compiled, parallel=False, order="random")
+    def halve(trail: Write[Trail], labels: Write[Labels]):
+        add_half(trail)
+        labels.append("halved")
+
+    world = ecs.World(debug=True)
+    entities = world.spawn(2, Trail.ragged([8, 0, 0, 0, 6], [4, 1]), Labels)
+    world.add_processors(halve)
+    twin = world.clone()
+    twin.step(dt=1)
+    assert [each.tolist() for each in twin.get(entities, Trail)] == [[8, 0, 0, 0, 4], [6, 3]]
+    assert (twin.get(entities[0], Labels).tolist(), len(world.get(entities[0], Trail))) == (["halved"], 4)
+
+
+def test_a_float_that_goes_into_integers_gets_a_warning():
+    @ecs.processor
+    def halve(trail: Write[Trail]):
+        trail[0] /= 2
+        add_half(trail)
+
+    with pytest.warns(ecs.ProcessorWarning, match=r"Trail\.items holds integers") as caught:
+        ecs.World().add_processors(halve)
+    assert len({each.lineno for each in caught}) == 2
+
+
+def test_a_kernel_reads_a_value_and_gives_back_a_copy():
+    longer = ecs.kernel(lambda one, other: one if len(one) > len(other) else other)
+    assert longer(Trail([1]), Trail(range(9))) == Trail(range(9))
 
 
 def appends_to_a_reader(trail: Trail):
