@@ -13,8 +13,9 @@ from ecs.errors import SnapshotError
 from ecs.execution.clock import Time
 from ecs.snapshots.descriptions import describe_class, difference, origin_of
 from ecs.snapshots.manifest import Node
+from ecs.spaces.declaration import Population
 
-BUILT_IN = Transform, WorldTransform, Cell, ChildOf, Time
+BUILT_IN = Transform, WorldTransform, Cell, ChildOf, Cell, Time
 
 
 def _mismatch(saved: Node, cls: type[Record]) -> str | None:
@@ -35,7 +36,7 @@ class Classes:
     """Types are matched by name, kind and fields. The module only tells apart two that are alike in all three."""
 
     def __init__(self, given: Iterable[type[Record]]) -> None:
-        self._given = _by_name(given)
+        self._given = _by_name(cls for cls in given if not (isinstance(cls, type) and issubclass(cls, Population)))
         required = (each for classes in self._given.values() for cls in classes for each in cls._requires_)
         self._implied = _by_name([*BUILT_IN, *required])
         self._defined = _by_name(classes_by_key.values())

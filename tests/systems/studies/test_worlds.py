@@ -188,7 +188,8 @@ def test_running_a_model_does_not_change_its_fingerprint():
     assert fingerprint(model) == before == fingerprint(model_in(DECLARATIONS))
 
 
-def test_every_kind_of_class_reaches_a_worker_process():
+def test_every_kind_of_class_reaches_a_worker_process(monkeypatch):
+    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")  # The worker then starts sooner.
     study = studies.run(model_in(DECLARATIONS), steps=2, workers=1)
     assert (study.runs["error"].tolist(), study.runs["entities"].tolist()) == ([""], [2])
     assert study.history()["Count.hits"].tolist() == [6, 12]
