@@ -32,7 +32,7 @@ RETURNED = {
 }
 # Classes whose fields are internal, and members that only the project itself calls.
 _OPAQUE = {
-    "systems.crowd.walking.models.surroundings.Surroundings",
+    "systems.crowd.walking.surroundings.Surroundings",
     "systems.spatial.grid.NeighbourGrid",
     "systems.states.places.Places",
     "systems.traffic.crossings.Crossings",

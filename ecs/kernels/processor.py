@@ -40,6 +40,7 @@ class Options(CommonOptions, total=False):
     changed: Types
     phase: str
     every: int
+    on_demand: bool
     signals: Iterable[str] | str
 
 
@@ -97,6 +98,7 @@ class Processor:
         self.group: str | None = options.get("group")
         self.every = operator.index(options.get("every", 1))
         self.parallel, self.compiled = (bool(options.get(keyword, True)) for keyword in ("parallel", "compiled"))
+        self.on_demand = bool(options.get("on_demand", False))
         self.checked = bool(options.get("checked", True))
         self.order: str = options.get("order", "stored")
         if self.order not in ("stored", "random"):
@@ -199,7 +201,8 @@ def processor(function: Any = None, /, **options: Any) -> Any:
 
     Keywords that filter: `all_of`, `any_of`, `none_of`, `changed`, `chunk_filter` and `signals`. That schedule:
     `phase`, `group`, `before`, `after` and `every`. With `parallel=False`, `order="random"` visits the matches in
-    a fresh permutation each step. `checked=False` leaves indices unchecked. Others: `compiled` and `name`.
+    a fresh permutation each step. `checked=False` leaves indices unchecked. With `on_demand=True`
+    it runs only in a world where another processor takes a resource that it writes. Others: `compiled` and `name`.
 
     Raises `CompileError` for parameters that make no sense or that declare a race.
     """

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from ecs.elements.name import Name
-from ecs.elements.resource import Epoch
+from ecs.elements.resource import Epoch, Resource
 from ecs.errors import ScheduleError, suggest
 from ecs.execution.context import Context
 from ecs.execution.stages import NEVER
@@ -23,6 +23,14 @@ from ecs.schedule.steps import StepRunner
 
 def _is_replaced(old: Processor, added: Sequence[Processor]) -> bool:
     return (new := old._latest()) is not old and new in added
+
+
+def _is_wanted(processor: Processor, processors: Sequence[Processor]) -> bool:
+    if not processor.on_demand:
+        return True
+    written = {each.cls for each in processor.parameters if each.writable and issubclass(each.cls or object, Resource)}
+    others = (other for other in processors if other is not processor)
+    return any(each.cls in written for other in others for each in other.parameters + other.filter_parameters)
 
 
 class Scheduler:
@@ -52,7 +60,7 @@ class Scheduler:
         bindings = {each.name: Binding(each, self.context) for each in processors}
         in_order([each.processor for each in (self.bindings | bindings).values()], self.phases, complete=False)
         for binding in bindings.values():
-            if binding.has_its_resources():  # If not, it is compiled when it first runs.
+            if binding.has_its_resources() and not binding.processor.on_demand:  # Or else when it first runs.
                 binding.bind()
         for name in bindings.keys() & self.bindings.keys():
             self.context.seen.pop(name, None)
@@ -108,6 +116,7 @@ class Scheduler:
         """By phase, for the phases that have processors."""
         if self._stages is None:
             ordered = in_order([each.processor for each in self.bindings.values()], self.phases)
+            ordered = [each for each in ordered if _is_wanted(each, ordered)]
             self._stages = {
                 phase: [
                     StageRunner([self.bindings[each.name] for each in stage], self.context)

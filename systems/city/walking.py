@@ -16,8 +16,8 @@ from systems.city.behaviour import goal_of, set_off
 from systems.city.elements import Aim, Citizen, CityPlan, Fright, Leg, Panicked, Seated
 from systems.city.planning import DECISION_STEPS
 from systems.city.routes import choose_leg, step_off_kerb
-from systems.crowd.walking import collision_free_speed
-from systems.crowd.walking.elements import Facing, Heading, Impatience, Position, Velocity, Walker
+from systems.crowd.walking import collision_free_speed, movement
+from systems.crowd.walking.elements import Facing, Heading, Impatience, Position, Velocity, Walker, Workload
 from systems.geometry.tiles import CELLS, Tiles
 from systems.geometry.walls import Walls
 from systems.jit import clamp, compiled, inlined
@@ -42,7 +42,7 @@ def make_resources(bounds: tuple[float, float, float, float], people: int) -> li
     """What the crowd's model needs. It is given no walls, since each leg has its own box."""
     nowhere = Tiles(table=np.zeros((1, 1), np.uint32))  # type: ignore[call-arg]
     no_walls = Walls(starts=np.zeros(CELLS + 1, np.uint32))  # type: ignore[call-arg]
-    return [make_grid(bounds, SEARCH_RADIUS, people), nowhere, no_walls]
+    return [make_grid(bounds, SEARCH_RADIUS, people), Workload(), nowhere, no_walls]
 
 
 @ecs.processor(none_of=[Seated], chunk_filter=lod.is_due, parallel=False, group="city", after=set_off, before="traffic")
@@ -82,7 +82,8 @@ def index_walkers(positions: Gather[Position], entities: Gather[Entity], grid: W
     rebuild(grid, positions, entities)
 
 
-avoid = ecs.processor(collision_free_speed.walk.function, name="avoid", after=index_walkers, **AVOIDING)
+avoid = ecs.processor(collision_free_speed.walk.function, name="avoid", after="apply_limits", **AVOIDING)
+apply_limits = ecs.processor(movement.apply_limits.function, after=index_walkers, **AVOIDING)
 
 
 @ecs.processor(none_of=[Seated], chunk_filter=lod.is_due, group="city", after=avoid)
@@ -180,4 +181,4 @@ def _stop(entity: Entity, leg: Leg, commands: Commands) -> None:
         commands.signal(entity, "arrived")
 
 
-PROCESSORS = (set_off, use_crossings, index_walkers, avoid, stride)
+PROCESSORS = (set_off, use_crossings, index_walkers, apply_limits, avoid, stride)

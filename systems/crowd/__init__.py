@@ -12,9 +12,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from systems.crowd.walking.collision_free_speed import walk
-from systems.crowd.walking.elements import Heading, Impatience, Person, Position, Velocity, Walker
-from systems.crowd.walking.models import Surroundings, model, people_in, walls_in
+from systems.crowd.walking.elements import (
+    Heading,
+    Impatience,
+    Intent,
+    Person,
+    Position,
+    SpeedLimit,
+    Velocity,
+    Walker,
+    Walkers,
+)
+from systems.crowd.walking.models import Surroundings, model, people_in, walks_by, walls_in
 from systems.crowd.walking.movement import move
+from systems.crowd.walking.setup import add_walking
 from systems.results.checkpoint import CheckpointError
 from systems.results.result import Result
 from systems.scenario import Scenario, ScenarioError
@@ -37,19 +48,24 @@ __all__ = [
     "CheckpointError",
     "Heading",
     "Impatience",
+    "Intent",
     "Person",
     "Position",
     "Result",
     "Scenario",
     "ScenarioError",
     "Simulation",
+    "SpeedLimit",
     "Surroundings",
     "Velocity",
     "Walker",
+    "Walkers",
+    "add_walking",
     "load_plugins",
     "model",
     "move",
     "people_in",
     "walk",
+    "walks_by",
     "walls_in",
 ]

@@ -58,7 +58,7 @@ class Frame:
 
 
 class Plan:
-    """A walkable area, given in local coordinates, with its tiles."""
+    """A walkable area with its tiles."""
 
     def __init__(self, area: BaseGeometry, spacing: float, openings: Sequence[Opening] = ()) -> None:
         self.area = area
@@ -69,7 +69,9 @@ class Plan:
         behind = [opening.strip(-0.1, SOLID_DEPTH, -SOLID_DEPTH) for opening in openings]
         self.tiles = cover(shapely.union_all([area, *behind]) if behind else area, spacing)
         self._corners = np.column_stack([self.tiles.corners.column, self.tiles.corners.row]).astype(np.int64)
-        self.tile_origins = self._corners * spacing
+        self.origin = np.array([self.tiles.left, self.tiles.bottom], np.float64)
+        """Where the lattice starts. It is (0, 0) for an area in local coordinates."""
+        self.tile_origins = self.origin + self._corners * spacing
         self.tile_count = len(self._corners)
         x, y = self.tile_origins[1:].T
         self._tree = shapely.STRtree(shapely.box(x, y, x + self.tile_size, y + self.tile_size))
@@ -85,12 +87,12 @@ class Plan:
 
     def node_points(self, nodes: NDArray[np.int64]) -> NDArray[np.float64]:
         within = np.column_stack([nodes % SIDE, nodes // SIDE % SIDE])
-        return (self._corners[nodes // NODES] + within + 0.5) * self.spacing
+        return self.origin + (self._corners[nodes // NODES] + within + 0.5) * self.spacing
 
     def nodes_at(self, points: NDArray[np.float64]) -> NDArray[np.int64]:
         """`tiles.node_at` for many points."""
         last = np.array(self.tiles.table.shape[::-1]) * SIDE - 1
-        column, row = np.clip(points / self.spacing, 0, last).astype(np.int64).T
+        column, row = np.clip((points - self.origin) / self.spacing, 0, last).astype(np.int64).T
         return (
             self.tiles.table[row // SIDE, column // SIDE].astype(np.int64) * NODES + row % SIDE * SIDE + column % SIDE
         )

@@ -37,17 +37,22 @@ class Tiles(ecs.Resource):
     nodes_per_metre: f32 = 10.0
     last_column: f32 = 0.0
     last_row: f32 = 0.0
+    left: f32 = 0.0
+    bottom: f32 = 0.0
+    """Where the lattice starts, in metres."""
 
 
 def cover(area: BaseGeometry, spacing: float) -> Tiles:
-    """Tiles for `area`, which must lie at least a tile from both axes. The table has that margin all round."""
+    """Tiles for `area`. The table has a margin of at least a tile all round."""
     size = spacing * SIDE
+    start = np.minimum(np.floor(np.array(area.bounds[:2]) / size) - 1, 0) * size
+    area = shapely.transform(area, lambda points: points - start) if start.any() else area
     columns, rows = (int(edge / size) + 2 for edge in area.bounds[2:])
     column, row = _squares_touching(area, size, levels=max(columns, rows).bit_length())
     table = np.zeros((rows, columns), np.uint32)
     table[row, column] = np.arange(1, len(row) + 1)
     corners = batch_of(Corner, column=np.append(0, column * SIDE), row=np.append(0, row * SIDE))
-    return Tiles(table, corners, 1 / spacing, last_column=columns * SIDE - 1, last_row=rows * SIDE - 1)
+    return Tiles(table, corners, 1 / spacing, columns * SIDE - 1, rows * SIDE - 1, *start)
 
 
 def _squares_touching(area: BaseGeometry, size: float, levels: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
@@ -85,8 +90,8 @@ def node_index(tiles: Tiles, column: int, row: int) -> int:
 @inlined
 def _lattice_position(tiles: Tiles, x: f32, y: f32) -> tuple[int, int]:
     """Any point is allowed: one off the plan, or NaN, lands in the table's margin."""
-    column = clamp(x * tiles.nodes_per_metre, f32(0), tiles.last_column)
-    row = clamp(y * tiles.nodes_per_metre, f32(0), tiles.last_row)
+    column = clamp((x - tiles.left) * tiles.nodes_per_metre, f32(0), tiles.last_column)
+    row = clamp((y - tiles.bottom) * tiles.nodes_per_metre, f32(0), tiles.last_row)
     return int(column), int(row)
 
 

@@ -32,6 +32,11 @@ class Walls(ecs.Resource):
     listed: NDArray[np.uint32]
 
 
+def open_ground() -> tuple[Tiles, Walls]:
+    """Ground without end or walls: every point lies in tile 0."""
+    return Tiles(table=np.zeros((1, 1), np.uint32)), Walls(starts=np.zeros(CELLS + 1, np.uint32))  # type: ignore[call-arg]
+
+
 def index_walls(plan: Plan) -> Walls:
     outline = shapely.segmentize(shapely.simplify(plan.area, _FINEST_DETAIL), _LONGEST_SEGMENT)
     ends, _ = split(shapely.get_rings(shapely.get_parts(shapely.orient_polygons(outline))))

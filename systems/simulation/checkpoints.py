@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 import ecs
+from systems.crowd.walking import migration
 from systems.results.checkpoint import CheckpointError, read_state, read_world, write_checkpoint
 from systems.results.lock import Lock
 from systems.scenario import Scenario
@@ -61,6 +62,7 @@ class Checkpoints:
 
     def read_world(self, threads: int | None) -> ecs.World:
         world = read_world(self._path, _subclasses(ecs.Record), threads)
+        migration.migrate(world)
         self._saved_resources = _resources(world)
         return world
 
@@ -76,7 +78,9 @@ class Checkpoints:
 
     def require_processors(self, world: ecs.World) -> None:
         present = world.schedule().order
-        if missing := [name for name in self._saved.get("processors", ()) if name not in present]:
+        if missing := [
+            name for name in self._saved.get("processors", ()) if name not in [*present, "index_neighbours"]
+        ]:
             raise CheckpointError(
                 f"{self._path} is from a run with the processor {', '.join(map(repr, missing))}; "
                 "add it to simulation.world again before the first step"

@@ -12,11 +12,10 @@ from numpy.typing import NDArray
 
 import ecs
 from ecs import Column, Entity
-from systems.crowd.behaviour import congestion, journeys, waiting
+from systems.crowd.behaviour import congestion, journeys, steering, waiting
 from systems.crowd.behaviour.wayfinding import Signposts, Wayfinder, points_of
-from systems.crowd.building import gates
+from systems.crowd.building import gates, leaving
 from systems.crowd.building.site import Site
-from systems.crowd.walking import movement
 from systems.crowd.walking.elements import Goal
 from systems.scenario import Scenario
 from systems.scenario.people import Group
@@ -73,8 +72,8 @@ class Conduct:
 
     def after_moving(self) -> list[ecs.Processor]:
         return [
-            *([movement.leave] if self._gates is None else [gates.reach_gates, gates.pass_gates]),
-            movement.steer,
+            *([leaving.leave] if self._gates is None else [gates.reach_gates, gates.pass_gates]),
+            steering.steer,
             *([journeys.approach] if self._journeys else []),
             *(congestion.processors(self._review_steps) if self._wayfinder.weighs_congestion else []),
         ]

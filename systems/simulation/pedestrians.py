@@ -7,28 +7,26 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 import ecs
+from systems.crowd.behaviour import steering
 from systems.crowd.behaviour.arrivals import Arrivals, Bodies
 from systems.crowd.behaviour.groups import read_groups
 from systems.crowd.behaviour.population import Population
 from systems.crowd.behaviour.wayfinding import Wayfinder, points_of
-from systems.crowd.building import stairs
+from systems.crowd.building import leaving, stairs
 from systems.crowd.building.carriageway import SharedRoads
 from systems.crowd.building.site import Drawing, Site
-from systems.crowd.walking import movement
 from systems.crowd.walking.elements import Activity, Goal, Person, Place, Position, Previous, Walker, Workload
-from systems.crowd.walking.models import model_processors
+from systems.crowd.walking.movement import move
+from systems.crowd.walking.setup import add_walking
 from systems.geometry.exits import ANY_EXIT
 from systems.scenario import Scenario
 from systems.scenario.errors import ScenarioError, excerpt, suggestion
 from systems.scenario.positions import Starts
 from systems.simulation.conduct import Conduct
 from systems.simulation.measuring import SAMPLE_INTERVAL, Measurements
-from systems.spatial import NeighbourGrid, make_grid
 
-# At a review, events are collected, stalls are looked for, exits are chosen and rows are put back in spatial order.
+# At a review, events are collected, stalls are looked for and exits are chosen.
 SAMPLES_PER_REVIEW = 4
-# The radius of the disc that a free walker searches.
-NEIGHBOUR_RADIUS = 1.05
 
 
 class Pedestrians:
@@ -64,21 +62,20 @@ class Pedestrians:
     def furnish(self, world: ecs.World) -> None:
         self._world, drawing = world, self.drawing
         self._walkers = world.query(Person, Position, Walker)
-        for resource in (*self.site.resources, Workload(), Activity()):
+        for resource in (*self.site.resources, Activity()):
             world.add_resource(resource)
-        self._add_grid(len(self))
         self._conduct = conduct = Conduct(self._scenario, self.site, self._wayfinder, world, self._review_steps)
         if self._roads and self._roads.network.crossings:
             conduct.heed_crossings(self._roads.network, drawing.frame.origin)
         self._extras = [*conduct.elements, *([Previous] if drawing.lines else [])]
         self._extras += stairs.FRAGMENTS if drawing.flights else []
+        add_walking(world, (self.site.plan, self.site.walls), model=[group.model for group in self._scenario.groups])
         world.add_processors(
-            conduct.around([movement.index_neighbours, *model_processors(g.model for g in self._scenario.groups)]),
-            movement.move,
-            [movement.count_crossings] if drawing.lines else [],
+            conduct.around([]),
+            [leaving.count_crossings] if drawing.lines else [],
             stairs.processors(counting=bool(drawing.lines)) if drawing.flights else [],
             conduct.after_moving(),
-            ecs.processor(every=self._review_steps, after=[movement.move])(movement.review),
+            ecs.processor(every=self._review_steps, after=[move])(steering.review),
         )
 
     def report_to(self, measured: Measurements, resumed: bool) -> None:
@@ -108,7 +105,6 @@ class Pedestrians:
         if step % self._review_steps == 0:
             self._measured.note_events(destroy=True)
             self._watch_for_stall(step)
-            self._world.sort(Place)
 
     def add(self, group: str, positions: ArrayLike, floor: str | None) -> NDArray[np.int64]:
         index = _find("group", group, self._scenario.groups)
@@ -120,8 +116,6 @@ class Pedestrians:
         people = self._population.people[ids]
         self._measured.expect(people["group"], people["point"], people["time"])
         self._arrivals.expect(ids)
-        if len(self._world.resource(NeighbourGrid).homes) < self._remaining() * self.site.bodies_per_person:
-            self._add_grid(2 * self._remaining())
         self._admit()
         self._start_afresh()
         return ids
@@ -179,10 +173,6 @@ class Pedestrians:
 
     def _remaining(self) -> int:
         return self._walkers.count() + len(self._arrivals)
-
-    def _add_grid(self, people: int) -> None:
-        capacity = people * self.site.bodies_per_person
-        self._world.add_resource(make_grid(self.drawing.area.bounds, NEIGHBOUR_RADIUS, capacity))
 
     def _admit(self) -> None:
         if len(self._arrivals):

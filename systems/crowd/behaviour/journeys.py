@@ -17,11 +17,11 @@ import ecs
 from ecs import Column, Entity, Time, Write, f32, f64, i32, i64
 from systems.batches import batch_of
 from systems.crowd.behaviour.placement import spots_in
+from systems.crowd.behaviour.steering import steer
 from systems.crowd.behaviour.waiting import TICK_SLACK, Pause, is_delayed
 from systems.crowd.behaviour.wayfinding import Indices, Wayfinder, points_of
 from systems.crowd.building.site import Site
 from systems.crowd.walking.elements import Goal, Heading, Impatience, Position, Walker
-from systems.crowd.walking.movement import steer
 from systems.geometry.exits import NO_EXIT
 from systems.geometry.tiles import Tiles, node_at
 from systems.geometry.walls import clearances

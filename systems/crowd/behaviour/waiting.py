@@ -37,7 +37,7 @@ def waits(pause: Pause, now: float) -> bool:
     return pause.held | pause.in_line | (now + TICK_SLACK < pause.until)
 
 
-@ecs.processor
+@ecs.processor(before=[walk])
 @compiled
 def stand(pause: Write[Pause], walker: Write[Walker], heading: Write[Heading], time: Time) -> None:
     if waits(pause, time.elapsed):

@@ -14,8 +14,9 @@ import ecs
 from ecs import Column, Commands, Entity, Sum, Time, Write, f32, i64
 from systems.batches import batch_of
 from systems.crowd.building.ground import LEVEL_SPEED, Drawing
+from systems.crowd.building.leaving import count_crossings
 from systems.crowd.walking.elements import Facing, Heading, Impatience, Position, Previous, Velocity, Walker, Workload
-from systems.crowd.walking.movement import count_crossings, move
+from systems.crowd.walking.movement import move
 from systems.geometry.openings import SOLID_DEPTH, TOLERANCE
 from systems.geometry.plan import Plan, list_starts
 from systems.geometry.tiles import Tiles, tile_at

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 import ecs
-from ecs import Column, Gather, Row, Time, Write, f32
-from systems.crowd.walking.elements import Facing, Heading, Impatience, Position, Velocity, Walker
-from systems.crowd.walking.neighbourhood import LANES, NOBODY, drop_hidden, fill_slots, make_neighbourhood, search
-from systems.crowd.walking.sight import Sight
+from ecs import Column, Entity, Time, Write, f32
+from systems.crowd.walking.elements import Facing, Impatience, Intent, Position, Sight, Velocity, Walkers
+from systems.crowd.walking.impatience import impatience_after, queues_behind
+from systems.crowd.walking.neighbourhood import LANES, NOBODY, drop_hidden, fill_slots, make_neighbourhood
+from systems.crowd.walking.surroundings import TURN_TIME, perceive
 from systems.geometry.segments import offset_from
 from systems.geometry.tiles import Tiles
 from systems.geometry.walls import Walls, wall_at, walls_near
 from systems.jit import clamp, compiled, inlined
-from systems.spatial.grid import NeighbourGrid
 
 # The paper's a and D: a neighbour's push at contact, relative to the pull of the route, and its decay in metres.
 PUSH = 6.0
@@ -47,17 +47,8 @@ SPREAD = 1.2
 SPREAD_AHEAD = 2.4
 # A gap too short for a stride is used less well: this share of it at contact, and all of it from PUSH_RANGE.
 CRAMPED = 0.55
-# Seconds to turn, and metres a second squared to speed up. Braking is instant.
-TURN_TIME = 0.1
+# Metres a second squared to speed up. Braking is instant.
 ACCELERATION = 3.0
-# A person queues behind a neighbour who is within 60° of straight ahead and heading away. Both are cosines.
-QUEUE_AHEAD = 0.5
-QUEUE_AWAY = 0.2
-# Their headings must also be within 60° of each other, or streams that cross would each queue behind the next.
-QUEUE_ALIKE = 0.5
-# Someone below this share of their speed with nobody to queue behind loses all patience in PATIENCE seconds.
-HELD_UP = 0.2
-PATIENCE = 3.0
 # The gap to a wall within which people begin to turn along it.
 WALL_RANGE = 0.1
 
@@ -82,35 +73,27 @@ _LANE_VALUES = (
 _BATCH = np.dtype([(name, np.float32, LANES) for name in _LANE_VALUES])
 
 
-@ecs.processor
+@ecs.processor(group="walk.avoidance", after=["walk.limits", perceive], none_of=[Sight], checked=False)
 @compiled
 def walk(
     velocity: Write[Column[Velocity]],
     facing: Write[Column[Facing]],
     impatience: Write[Column[Impatience]],
     position: Column[Position],
-    walker: Column[Walker],
-    heading: Column[Heading],
-    other_model: Sight | None,
-    first_row: Row,
-    walkers: Gather[Walker],
-    headings: Gather[Heading],
-    grid: NeighbourGrid,
+    intent: Column[Intent],
+    entities: Column[Entity],
+    walkers: Walkers,
     tiles: Tiles,
     walls: Walls,
     time: Time,
 ) -> None:
-    """Choose everyone's velocity from the same old state."""
-    # A filter would renumber the rows, which must be those of the grid.
-    if other_model is not None:
-        return
+    """Choose everyone's velocity from the same old state. In `before` and `after` it stands for every model."""
     batches, (neighbourhoods, slots) = np.zeros(1, _BATCH), make_neighbourhood()
     for start in range(0, len(position), LANES):
         rows, batch, lanes = slice(start, start + LANES), batches[0], neighbourhoods[0]
-        _load(batch, walker[rows], heading[rows], velocity[rows], facing[rows], impatience[rows])
+        _load(batch, intent[rows], velocity[rows], facing[rows], impatience[rows])
         _prepare(batch, lanes, time.dt)
-        used = search(lanes, position[rows], grid)
-        fill_slots(slots, used, lanes, first_row + start, grid, walkers, headings)
+        used = fill_slots(slots, lanes, position[rows], entities[rows], walkers)
         drop_hidden(slots, lanes, len(position[rows]), tiles, walls)
         _choose_sides(batch, lanes)
         _add_pushes(batch, slots, used)
@@ -124,16 +107,15 @@ def walk(
 @inlined
 def _load(
     batch: Any,
-    walker: Column[Walker],
-    heading: Column[Heading],
+    intent: Column[Intent],
     velocity: Column[Velocity],
     facing: Column[Facing],
     impatience: Column[Impatience],
 ) -> None:
-    for lane in range(len(walker)):
-        batch.desired_speed[lane], batch.radius[lane] = walker[lane].desired_speed, walker[lane].radius
-        batch.time_gap[lane], batch.impatience[lane] = walker[lane].time_gap, impatience[lane].level
-        batch.heading_x[lane], batch.heading_y[lane] = heading[lane].x, heading[lane].y
+    for lane in range(len(intent)):
+        batch.desired_speed[lane], batch.radius[lane] = intent[lane].speed, intent[lane].radius
+        batch.time_gap[lane], batch.impatience[lane] = intent[lane].time_gap, impatience[lane].level
+        batch.heading_x[lane], batch.heading_y[lane] = intent[lane].heading_x, intent[lane].heading_y
         batch.facing_x[lane], batch.facing_y[lane] = facing[lane].x, facing[lane].y
         batch.x[lane], batch.y[lane] = velocity[lane].x, velocity[lane].y
 
@@ -202,8 +184,7 @@ def _add_pushes(batch: Any, slots: Any, used: int) -> None:
             aside += closeness * left * inverse * (f32(SPREAD) + f32(SPREAD_AHEAD) * ahead * inverse)
             batch.x[lane] += aside * heading_y - push * dx
             batch.y[lane] -= aside * heading_x + push * dy
-            in_line = (ahead > f32(QUEUE_AHEAD) * distance) & (away > f32(QUEUE_AWAY) * distance)
-            batch.queue[lane] += f32(in_line & (agreement > f32(QUEUE_ALIKE)) & (gap < f32(PUSH_RANGE)))
+            batch.queue[lane] += f32(queues_behind(distance, gap, ahead, away, agreement))
 
 
 @inlined
@@ -292,7 +273,6 @@ def _find_gaps(batch: Any, slots: Any, used: int) -> None:
 @compiled
 def _set_speeds(batch: Any, dt: f32) -> None:
     """Scale (x, y) to the velocity that the gap allows, and let those who are held up lose patience."""
-    change = dt * f32(1 / PATIENCE)
     for lane in range(LANES):
         # With a time gap under two steps, two people could both use up the same gap.
         time_gap = clamp(batch.time_gap[lane], f32(2) * dt, f32(math.inf))
@@ -300,7 +280,6 @@ def _set_speeds(batch: Any, dt: f32) -> None:
         speed = clamp(ease * batch.gap[lane] / time_gap, f32(0), batch.limit[lane])
         x, y = speed * batch.x[lane], speed * batch.y[lane]
         advance = x * batch.heading_x[lane] + y * batch.heading_y[lane]
-        held_up = (batch.queue[lane] == f32(0)) & (advance < f32(HELD_UP) * batch.desired_speed[lane])
-        rise = change if held_up else -change
-        batch.impatience[lane] = clamp(batch.impatience[lane] + rise, f32(0), f32(1))
+        level, speed, is_queueing = batch.impatience[lane], batch.desired_speed[lane], batch.queue[lane] > f32(0)
+        batch.impatience[lane] = impatience_after(level, advance, speed, is_queueing, dt)
         batch.x[lane], batch.y[lane] = x, y

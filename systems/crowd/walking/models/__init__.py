@@ -1,10 +1,19 @@
 """The models that a group can walk by, and the means to add one. docs/crowd-model.md gives their equations."""
 
 from systems.crowd.walking.models import orca, social_force
-from systems.crowd.walking.models.registry import Model, default_step, find_model, model, model_processors
-from systems.crowd.walking.models.surroundings import Surroundings, people_in, walls_in
+from systems.crowd.walking.models.registry import (
+    DEFAULT_MODEL,
+    Model,
+    default_step,
+    find_model,
+    model,
+    model_processors,
+    walks_by,
+)
+from systems.crowd.walking.surroundings import Surroundings, people_in, walls_in
 
 __all__ = [
+    "DEFAULT_MODEL",
     "Model",
     "Surroundings",
     "default_step",
@@ -14,5 +23,6 @@ __all__ = [
     "orca",
     "people_in",
     "social_force",
+    "walks_by",
     "walls_in",
 ]

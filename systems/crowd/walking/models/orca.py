@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from ecs import Column, Time, Write, f32
-from systems.crowd.walking.elements import Heading, Impatience, Velocity, Walker
+from systems.crowd.walking.elements import Impatience, Intent, Velocity
 from systems.crowd.walking.models.half_planes import Planes, best_velocity
-from systems.crowd.walking.models.manners import heed, way_round
+from systems.crowd.walking.models.making_way import heed, way_round
 from systems.crowd.walking.models.registry import model
-from systems.crowd.walking.models.surroundings import MOST_PEOPLE, MOST_WALLS, NearPerson, Surroundings
+from systems.crowd.walking.surroundings import MOST_PEOPLE, MOST_WALLS, NearPerson, Surroundings
 from systems.jit import compiled, inlined
 
 # The seconds for which a velocity must be free of collisions with people, and with walls.
@@ -22,24 +22,23 @@ WALL_HORIZON = 0.25
 def orca(
     velocities: Write[Column[Velocity]],
     surroundings: Column[Surroundings],
-    headings: Column[Heading],
-    walkers: Column[Walker],
+    intents: Column[Intent],
     impatience: Column[Impatience],
     time: Time,
 ) -> None:
     planes = np.empty((MOST_WALLS + MOST_PEOPLE, 3), np.float32)
     spare = np.empty_like(planes)
     for me in range(len(velocities)):
-        velocity, around, heading, walker = velocities[me], surroundings[me], headings[me], walkers[me]
-        walls, people, top = around.wall_count, around.people_count, walker.desired_speed
-        _avoid_walls(planes, around, walker.radius)
+        velocity, around, intent = velocities[me], surroundings[me], intents[me]
+        walls, people, top = around.wall_count, around.people_count, intent.speed
+        _avoid_walls(planes, around, intent.radius)
         for index in range(people):
             other = around.people[index]
-            contact = heed(other, heading, impatience[me]) * (walker.radius + other.radius)
+            contact = heed(other, intent, impatience[me]) * (intent.radius + other.radius)
             x, y, change = _escape(other, velocity, contact, time.dt)
             # Each takes half of the change.
             _set(planes, walls + index, x, y, velocity.x * x + velocity.y * y + f32(0.5) * change)
-        way_x, way_y = way_round(around, heading, walker.radius)
+        way_x, way_y = way_round(around, intent)
         speed = top / max(math.sqrt(way_x * way_x + way_y * way_y), f32(1))
         velocity.x, velocity.y = best_velocity(
             planes[: walls + people], walls, spare, speed * way_x, speed * way_y, top

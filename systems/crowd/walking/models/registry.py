@@ -1,14 +1,17 @@
 """Models by name."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import ecs
+from ecs import Write, f32
 from systems.crowd.walking.collision_free_speed import walk
-from systems.crowd.walking.models.surroundings import FURTHEST_SIGHT, MOST_PEOPLE, Surroundings, perceive
+from systems.crowd.walking.elements import Intent, Sight, Velocity, Walker
 from systems.crowd.walking.presets import BEHAVIOURS, Behaviour
-from systems.crowd.walking.sight import Sight
+from systems.crowd.walking.surroundings import FURTHEST_SIGHT, MOST_PEOPLE, Surroundings, perceive
+from systems.jit import compiled
 from systems.scenario import limits
 from systems.scenario.errors import ScenarioError, excerpt, suggestion
 
@@ -72,8 +75,9 @@ def model(
         if isinstance(function, ecs.Processor):
             raise ValueError(f"model {name!r}: @crowd.model makes the processor; leave out @ecs.processor")
         tag = type(f"WalksBy_{name.encode('punycode').decode()}", (ecs.Tag,), {"__module__": __name__})
-        # Before `walk`, so that whatever follows `walk` follows every model.
-        processor = ecs.processor(function, name=f"model:{name}", all_of=[tag], after=[perceive], before=[walk])
+        processor = ecs.processor(
+            function, name=f"model:{name}", all_of=[tag], group="walk.avoidance.models", after=[perceive]
+        )
         _MODELS[name] = Model(name, processor, dt, radius, (tag, *extras))
         return _MODELS[name]
 
@@ -103,8 +107,23 @@ def default_step(names: Iterable[str]) -> float:
     return min((_MODELS[name].dt for name in names if name in _MODELS), default=_STEP)
 
 
+def walks_by(name: str) -> tuple[Any, ...]:
+    """The elements that make a walker use this model, in a world that `add_walking` has given several."""
+    return find_model(name).elements
+
+
+@ecs.processor(all_of=[Sight], group="walk.avoidance", after="walk.avoidance.models")
+@compiled
+def keep_to_limit(velocity: Write[Velocity], intent: Intent, walker: Walker) -> None:
+    """A user's model may go by `Walker` alone, and know nothing of limits."""
+    if intent.speed < walker.desired_speed:
+        speed = math.sqrt(velocity.x * velocity.x + velocity.y * velocity.y)
+        scale = intent.speed / speed if speed > intent.speed else f32(1)
+        velocity.x, velocity.y = scale * velocity.x, scale * velocity.y
+
+
 def model_processors(names: Iterable[str]) -> list[ecs.Processor]:
-    """What runs between indexing neighbours and moving."""
+    """What chooses the velocities."""
     processors = [find_model(name).processor for name in dict.fromkeys(names)]
     others = [processor for processor in processors if processor is not walk]
-    return [*([perceive, *others] if others else []), *([walk] if walk in processors else [])]
+    return [*([perceive, *others, keep_to_limit] if others else []), *([walk] if walk in processors else [])]

@@ -4,10 +4,10 @@ import math
 from typing import NamedTuple
 
 from ecs import Time, Write, f32
-from systems.crowd.walking.elements import Heading, Impatience, Velocity, Walker
-from systems.crowd.walking.models.manners import heed, way_round
+from systems.crowd.walking.elements import Impatience, Intent, Velocity
+from systems.crowd.walking.models.making_way import heed, way_round
 from systems.crowd.walking.models.registry import model
-from systems.crowd.walking.models.surroundings import Surroundings
+from systems.crowd.walking.surroundings import Surroundings
 from systems.jit import compiled, inlined
 
 # The paper's m, τ, A, B, k and κ, in SI units.
@@ -37,34 +37,33 @@ class _Load(NamedTuple):
 def social_force(
     velocity: Write[Velocity],
     around: Surroundings,
-    heading: Heading,
-    walker: Walker,
+    intent: Intent,
     impatience: Impatience,
     time: Time,
 ) -> None:
     """Friction and relaxation act on the new velocity. On the old one, friction would need a far shorter step."""
-    way_x, way_y = way_round(around, heading, walker.radius)
-    drive, inertia = f32(MASS / RELAXATION) * walker.desired_speed, f32(MASS) / time.dt
+    way_x, way_y = way_round(around, intent)
+    drive, inertia = f32(MASS / RELAXATION) * intent.speed, f32(MASS) / time.dt
     drag = inertia + f32(MASS / RELAXATION)
     load = _Load(drive * way_x + inertia * velocity.x, drive * way_y + inertia * velocity.y, drag, f32(0), drag)
     for index in range(around.people_count):
         other = around.people[index]
-        share = heed(other, heading, impatience)
-        overlap = share * (walker.radius + other.radius) - other.distance
+        share = heed(other, intent, impatience)
+        overlap = share * (intent.radius + other.radius) - other.distance
         x, y = other.dx / other.distance, other.dy / other.distance
         push = share * (_repulsion(overlap) + _compression(overlap))
         load = _rub(_push(load, -push * x, -push * y), x, y, overlap, other.vx, other.vy)
     for index in range(around.wall_count):
         wall = around.walls[index]
-        overlap, x, y = walker.radius - wall.distance, wall.dx / wall.distance, wall.dy / wall.distance
+        overlap, x, y = intent.radius - wall.distance, wall.dx / wall.distance, wall.dy / wall.distance
         push = _repulsion(overlap) + _compression(overlap)
         # As published, the jambs of a narrow door hold back someone alone for ever. Here they only steer.
-        against = _repulsion(overlap) * max(x * heading.x + y * heading.y, f32(0))
-        load = _push(load, against * heading.x - push * x, against * heading.y - push * y)
+        against = _repulsion(overlap) * max(x * intent.heading_x + y * intent.heading_y, f32(0))
+        load = _push(load, against * intent.heading_x - push * x, against * intent.heading_y - push * y)
         load = _rub(load, x, y, overlap, f32(0), f32(0))
     determinant = load.xx * load.yy - load.xy * load.xy
     x, y = (load.yy * load.x - load.xy * load.y) / determinant, (load.xx * load.y - load.xy * load.x) / determinant
-    speed, top = math.sqrt(x * x + y * y), f32(TOP_SPEED) * walker.desired_speed
+    speed, top = math.sqrt(x * x + y * y), f32(TOP_SPEED) * intent.speed
     scale = top / speed if speed > top else f32(1)
     velocity.x, velocity.y = scale * x, scale * y
 

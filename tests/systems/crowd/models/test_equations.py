@@ -6,7 +6,7 @@ import shapely
 from numpy.linalg import norm
 
 import ecs
-from systems.crowd.walking.models import manners, orca, social_force
+from systems.crowd.walking.models import making_way, orca, social_force
 from systems.crowd.walking.models.half_planes import best_velocity
 from systems.crowd.walking.movement import WALL_MARGIN
 
@@ -20,9 +20,9 @@ def plain_way(step, me):
     right = np.array([heading[1], -heading[0]])
     for other in step.people[me]:
         contact, left = step.walker[me, 1] + other["radius"], -pair(other) @ right
-        if pair(other) @ heading > 0 and abs(left) < contact and other["distance"] < contact + manners.MAKE_WAY_GAP:
+        if pair(other) @ heading > 0 and abs(left) < contact and other["distance"] < contact + making_way.MAKE_WAY_GAP:
             opposition = np.clip(-2 * heading @ pair(other, "heading_x", "heading_y") - 0.5, 0, 1)
-            aside = (manners.LEAN + manners.MAKE_WAY * opposition) * (1 if left > -manners.KEEP_RIGHT else -1)
+            aside = (making_way.LEAN + making_way.MAKE_WAY * opposition) * (1 if left > -making_way.KEEP_RIGHT else -1)
             return (heading + aside * right) / np.hypot(1, aside)
     return heading
 

@@ -3,30 +3,20 @@
 import math
 from collections.abc import Iterator
 
-import numpy as np
-
 import ecs
-from ecs import Array, Entity, Gather, Row, Time, Write, f32, i32, u32
-from systems.crowd.walking.collision_free_speed import (
-    HELD_UP,
-    PATIENCE,
-    PUSH_RANGE,
-    QUEUE_AHEAD,
-    QUEUE_ALIKE,
-    QUEUE_AWAY,
-    TURN_TIME,
-)
-from systems.crowd.walking.elements import Facing, Heading, Impatience, Position, Velocity, Walker
+from ecs import Array, Entity, Time, Write, f32, i32, u32
+from systems.crowd.walking.elements import Facing, Impatience, Intent, Position, Sight, Velocity, Walkers
+from systems.crowd.walking.impatience import impatience_after, queues_behind
 from systems.crowd.walking.neighbourhood import HAIR
-from systems.crowd.walking.sight import Sight
 from systems.geometry.segments import offset_from, side_of, straddles
 from systems.geometry.tiles import Tiles
 from systems.geometry.walls import REACH, Walls, wall_at, walls_near
-from systems.jit import clamp, compiled, inlined
-from systems.spatial.grid import NeighbourGrid, next_run, window_around
+from systems.jit import compiled, inlined
 
 MOST_PEOPLE = 16
 MOST_WALLS = 4
+# The seconds that it takes to turn.
+TURN_TIME = 0.1
 FURTHEST_SIGHT = 10.0
 # A point this little in front of a wall's tangent is part of the same wall.
 _FLUSH = 0.005
@@ -44,6 +34,7 @@ class NearPerson(ecs.Record):
     heading_y: f32 = 0.0
     radius: f32 = 0.0
     row: u32 = 0
+    """Their handle's index."""
     entity: Entity = Entity()
 
 
@@ -77,38 +68,32 @@ def walls_in(surroundings: Surroundings) -> Iterator[NearWall]:
         yield surroundings.walls[index]
 
 
-# The query is that of `index_neighbours`, so that their rows agree.
-@ecs.processor
+class MovingWalkers(Walkers):
+    velocity: Velocity
+
+
+@ecs.processor(group="walk.avoidance", after="walk.limits", checked=False)
 @compiled
 def perceive(
-    around: Write[Surroundings] | None,
-    sight: Sight | None,
+    entity: Entity,
+    around: Write[Surroundings],
+    sight: Sight,
     facing: Write[Facing],
     impatience: Write[Impatience],
     position: Position,
-    row: Row,
-    velocities: Gather[Velocity],
-    walkers: Gather[Walker],
-    headings: Gather[Heading],
-    grid: NeighbourGrid,
+    velocity: Velocity,
+    intent: Intent,
+    walkers: MovingWalkers,
     tiles: Tiles,
     walls: Walls,
     time: Time,
 ) -> None:
     """Fill `Surroundings`, and keep `Facing` and `Impatience` for the models that do not."""
-    if around is None or sight is None:
-        return
     _see_walls(around, position.x, position.y, tiles, walls)
-    _see_people(around, sight, position, row, grid, tiles, walls)
-    for index in range(around.people_count):
-        other = around.people[index]
-        theirs = other.row
-        other.vx, other.vy, other.radius = velocities[theirs].x, velocities[theirs].y, walkers[theirs].radius
-        other.heading_x, other.heading_y, other.entity = headings[theirs].x, headings[theirs].y, grid.entities[theirs]
-    _face(facing, velocities[row], time.dt)
-    change = time.dt * f32(1 / PATIENCE)
-    held_up = _is_held_up(around, velocities[row], headings[row], walkers[row])
-    impatience.level = clamp(impatience.level + (change if held_up else -change), f32(0), f32(1))
+    _see_people(around, sight, entity, position, walkers, tiles, walls)
+    _face(facing, velocity, time.dt)
+    advance = velocity.x * intent.heading_x + velocity.y * intent.heading_y
+    impatience.level = impatience_after(impatience.level, advance, intent.speed, _is_queueing(around, intent), time.dt)
 
 
 @compiled
@@ -140,61 +125,35 @@ def _is_covered(around: Surroundings, dx: f32, dy: f32) -> bool:
 
 @compiled
 def _see_people(
-    around: Surroundings, sight: Sight, position: Position, row: int, grid: NeighbourGrid, tiles: Tiles, walls: Walls
+    around: Surroundings, sight: Sight, me: Entity, at: Position, walkers: MovingWalkers, tiles: Tiles, walls: Walls
 ) -> None:
     """Look a little further than sufficed a step ago, and further again only if that finds too few."""
     reach, most = sight.metres, min(max(sight.people, 1), MOST_PEOPLE)
     if around.people_count == most:
         reach = min(reach, around.people[most - 1].distance + f32(0.1))
+    clearance = around.walls[0].distance if around.wall_count else f32(REACH)
     while True:
-        _find_nearest(around, most, position.x, position.y, reach, row, grid, tiles, walls)
-        if around.people_count == most or not reach < sight.metres:
+        count = 0
+        for other in walkers.within(at, reach):
+            distance, dx, dy = other.distance, other.offset.x, other.offset.y
+            if count == most and distance >= around.people[most - 1].distance:
+                continue
+            if distance < f32(1e-6):
+                distance, dx, dy = f32(HAIR), f32(HAIR) if other.entity.index > me.index else f32(-HAIR), f32(0)
+            if distance < clearance or not _is_hidden(at.x, at.y, dx, dy, distance, tiles, walls):
+                place = min(count, most - 1)
+                count = place + 1
+                while place > 0 and around.people[place - 1].distance > distance:
+                    around.people[place] = around.people[place - 1]
+                    place -= 1
+                seen, intent = around.people[place], other.intent
+                seen.distance, seen.dx, seen.dy, seen.vx, seen.vy = distance, dx, dy, other.velocity.x, other.velocity.y
+                seen.heading_x, seen.heading_y, seen.radius = intent.heading_x, intent.heading_y, intent.radius
+                seen.row, seen.entity = other.entity.index, other.entity
+        around.people_count = count
+        if count == most or not reach < sight.metres:
             return
         reach = min(f32(2) * reach, sight.metres)
-
-
-@inlined
-def _find_nearest(
-    around: Surroundings,
-    most: int,
-    x: f32,
-    y: f32,
-    reach: f32,
-    row: int,
-    grid: NeighbourGrid,
-    tiles: Tiles,
-    walls: Walls,
-) -> None:
-    clearance = around.walls[0].distance if around.wall_count else f32(REACH)
-    window, points, count, furthest = window_around(grid, x, y, reach), grid.points, 0, reach * reach
-    while window.rows:
-        first, last, window = next_run(grid, window)
-        for index in range(first, last):
-            point = points[np.uint64(index)]
-            dx, dy = point.x - x, point.y - y
-            square = dx * dx + dy * dy
-            if square >= furthest or point.row == row:
-                continue
-            if square < f32(1e-12):
-                dx, dy, square = (f32(HAIR) if point.row > row else f32(-HAIR)), f32(0), f32(HAIR * HAIR)
-            distance = math.sqrt(square)
-            if distance < clearance or not _is_hidden(x, y, dx, dy, distance, tiles, walls):
-                count = min(count + 1, most)
-                _insert(around, count - 1, distance, dx, dy, point.row)
-                if count == most:
-                    furthest = around.people[most - 1].distance * around.people[most - 1].distance
-    around.people_count = count
-
-
-@inlined
-def _insert(around: Surroundings, place: int, distance: f32, dx: f32, dy: f32, row: int) -> None:
-    """Write over `place`, and keep the people up to it in order of distance."""
-    while place > 0 and around.people[np.uint64(place - 1)].distance > distance:
-        to, moved = around.people[np.uint64(place)], around.people[np.uint64(place - 1)]
-        to.distance, to.dx, to.dy, to.row = moved.distance, moved.dx, moved.dy, moved.row
-        place -= 1
-    to = around.people[np.uint64(place)]
-    to.distance, to.dx, to.dy, to.row = distance, dx, dy, row
 
 
 @inlined
@@ -221,15 +180,12 @@ def _face(facing: Facing, velocity: Velocity, dt: f32) -> None:
 
 
 @inlined
-def _is_held_up(around: Surroundings, velocity: Velocity, heading: Heading, walker: Walker) -> bool:
-    """Slow, with nobody to queue behind: the default model's rule."""
-    if velocity.x * heading.x + velocity.y * heading.y >= f32(HELD_UP) * walker.desired_speed:
-        return False
+def _is_queueing(around: Surroundings, intent: Intent) -> bool:
+    found = False
     for index in range(around.people_count):
         other = around.people[index]
-        ahead = other.dx * heading.x + other.dy * heading.y > f32(QUEUE_AHEAD) * other.distance
-        away = other.dx * other.heading_x + other.dy * other.heading_y > f32(QUEUE_AWAY) * other.distance
-        alike = heading.x * other.heading_x + heading.y * other.heading_y > f32(QUEUE_ALIKE)
-        if ahead and away and alike and other.distance < walker.radius + other.radius + f32(PUSH_RANGE):
-            return False
-    return walker.desired_speed > f32(0)
+        ahead = other.dx * intent.heading_x + other.dy * intent.heading_y
+        away = other.dx * other.heading_x + other.dy * other.heading_y
+        agreement = intent.heading_x * other.heading_x + intent.heading_y * other.heading_y
+        found |= queues_behind(other.distance, other.distance - intent.radius - other.radius, ahead, away, agreement)
+    return found

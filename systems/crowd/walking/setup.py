@@ -1,0 +1,96 @@
+"""Adding walking to a world."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+import ecs
+from ecs import Column, Commands, Entity, Gather, Mask, Write
+from systems import spatial
+from systems.crowd.walking.elements import Intent, Position, Sight, Walker, Workload
+from systems.crowd.walking.models import DEFAULT_MODEL, model_processors, walks_by
+from systems.crowd.walking.movement import apply_limits, move, sort_walkers
+from systems.geometry.plan import Plan, lattice_for
+from systems.geometry.walls import Walls, index_walls, open_ground
+from systems.scenario import limits
+from systems.scenario.errors import ScenarioError, at, excerpt
+from systems.scenario.wkt import check_coordinates, parse_area, parts, unite
+
+# The usual radius of a search of the `NeighbourGrid`, and a square that its table is laid out for.
+_GRID_RADIUS, _GRID_BOUNDS = 1.05, (0, 0, 1000, 1000)
+
+
+def add_walking(
+    world: ecs.World,
+    plan: str | BaseGeometry | tuple[Plan, Walls] | None = None,
+    *,
+    model: str | Iterable[str] = DEFAULT_MODEL,
+) -> None:
+    """Make every `Walker` in a world walk along their `Heading`, round each other and within the walls of a plan.
+
+    `plan` is the walkable area in metres, as WKT or a shapely polygon. With none, the ground has no walls and no end.
+    `model` names the model that everyone walks by. Given a list, each walker has the `walks_by` of one of them.
+
+    Raises `ScenarioError` for a plan that cannot be used, or a model that does not exist.
+    """
+    processors = model_processors([model] if isinstance(model, str) else model)
+    ground = None if plan is None else plan if isinstance(plan, tuple) else _survey(plan)
+    tiles, walls = (ground[0].tiles, ground[1]) if ground else open_ground()
+    world.add_processors(index_neighbours, apply_limits, processors, move, sort_walkers)
+    for resource in (tiles, walls, spatial.make_grid(_GRID_BOUNDS, _GRID_RADIUS, 0)):
+        world.add_resource(resource)
+    if not any(isinstance(resource, Workload) for resource in world.resources()):
+        world.add_resource(Workload)
+    if isinstance(model, str) and (elements := walks_by(model)):
+        _give_everyone(world, elements)
+
+
+def _survey(plan: str | BaseGeometry) -> tuple[Plan, Walls]:
+    with at("plan"):
+        if not isinstance(plan, str | shapely.Polygon | shapely.MultiPolygon):
+            raise ScenarioError(f"must be WKT or a shapely polygon, not {excerpt(plan)}")
+        check_coordinates([] if isinstance(plan, str) else [plan])
+        area = parse_area(plan) if isinstance(plan, str) else unite(parts(plan))
+        if (furthest := np.abs(area.bounds).max()) > limits.PLAN_WIDTH:
+            raise ScenarioError(
+                f"reaches {furthest:,.0f} m from (0, 0), and positions are exact enough only within "
+                f"{limits.PLAN_WIDTH:,.0f} m; give it in metres, and move it there with shapely.affinity.translate"
+            )
+    surveyed = Plan(area, lattice_for(area)[0])
+    return surveyed, index_walls(surveyed)
+
+
+def _give_everyone(world: ecs.World, elements: tuple[Any, ...]) -> None:
+    @ecs.observer(added=Walker, none_of=[Sight], compiled=False)
+    def give_model(entities: Column[Entity], mask: Mask, commands: Commands) -> None:
+        for entity in entities[mask]:
+            for element in elements:
+                commands.add(entity, element)
+
+    world.add_processors(give_model)
+    present = world.query(Walker, none_of=[Sight]).entities()
+    for element in elements:
+        world.add(present, element)
+
+
+@ecs.kernel
+def _rebuild(grid: spatial.NeighbourGrid, positions: Column[Position]) -> None:
+    spatial.rebuild(grid, positions, grid.entities)
+
+
+@ecs.processor(all_of=[Intent], on_demand=True, compiled=False)
+def index_neighbours(positions: Gather[Position], entities: Gather[Entity], grid: Write[spatial.NeighbourGrid]) -> None:
+    """For users' processors that search the crowd with `spatial.neighbours`."""
+    if len(positions) > len(grid.homes):
+        larger = spatial.make_grid(_GRID_BOUNDS, _GRID_RADIUS, 2 * len(positions))
+        grid.starts, grid.points, grid.entities, grid.homes = (
+            larger.starts,
+            larger.points,
+            larger.entities,
+            larger.homes,
+        )
+    np.asarray(grid.entities)[: len(entities)] = np.asarray(entities)
+    _rebuild(grid, positions)
