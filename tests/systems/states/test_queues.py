@@ -1,0 +1,33 @@
+"""A queue is in order of ticket, and then of handle."""
+
+import numpy as np
+
+import ecs
+from ecs import Entity, Lookup, Related, Write
+from systems.states.queues import InQueue, next_in, rank_of
+
+
+class Seen(ecs.Fragment):
+    rank: int = -1
+    first: Entity = Entity()
+    behind: Entity = Entity()
+
+
+@ecs.processor
+def look(entity: Entity, seen: Write[Seen], place: InQueue, members: Related[InQueue], tickets: Lookup[InQueue]):
+    seen.rank = rank_of(entity, members, tickets)
+    seen.first = next_in(place.target, Entity(), members, tickets)
+    seen.behind = next_in(place.target, entity, members, tickets)
+
+
+def test_queues_agree_with_a_stable_sort():
+    world, random = ecs.World(), np.random.default_rng(0)
+    queues, which, tickets = world.spawn(3), random.integers(3, size=40), random.integers(6, size=40)
+    people = world.spawn(40, Seen, InQueue(queues[which], tickets))
+    world.add_processors(look)
+    world.step(1)
+    for queue in range(3):
+        line = people[which == queue][np.argsort(tickets[which == queue], kind="stable")]
+        seen = world.get(line, Seen)
+        assert seen.rank.tolist() == list(range(len(line)))
+        assert set(seen.first) == {line[0]} and list(seen.behind) == [*line[1:], Entity()]
