@@ -15,7 +15,7 @@ import shapely
 
 from benchmarks.results import Result, at_most, faster
 from systems import crowd
-from systems.crowd.building.site import Drawing
+from systems.crowd.building.site_plan import SitePlan
 from systems.crowd.walking.elements import Workload
 from systems.crowd.walking.presets import BEHAVIOURS
 
@@ -90,7 +90,7 @@ def peer_window(scenario: crowd.Scenario, starts: dict[int, np.ndarray], exits: 
     """JuPedSim's collision-free speed model at its own default step, with our people's places, sizes and exits."""
     import jupedsim
 
-    drawing, normal = Drawing(scenario), BEHAVIOURS["normal"]
+    drawing, normal = SitePlan(scenario), BEHAVIOURS["normal"]
     peer = jupedsim.Simulation(model=jupedsim.CollisionFreeSpeedModel(), geometry=drawing.walkable)
     goals = {}
     for name, area in drawing.exits.items():

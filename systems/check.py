@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
 from systems.crowd.building.carriageway import SharedRoads
-from systems.crowd.building.ground import Drawing
 from systems.crowd.building.site import Site
+from systems.crowd.building.site_plan import SitePlan
 from systems.crowd.walking.models import find_model
 from systems.geometry.exits import NODE_REACH
 from systems.geometry.openings import SOLID_DEPTH
@@ -72,7 +72,7 @@ def sketch(scenario: Scenario) -> bytes:
     """A PNG of a scenario's shapes. It needs no routes, so it is quick."""
     roads = _read_roads(scenario)
     if roads is None or isinstance(roads, SharedRoads):
-        figure = _figure(scenario, Drawing(scenario, roads=roads), None)
+        figure = _figure(scenario, SitePlan(scenario, roads=roads), None)
     else:
         figure = _figure_of_roads(roads)
     figure.savefig(png := io.BytesIO(), format="png", dpi=80)
@@ -105,7 +105,7 @@ def _draw_what_can_be(scenario: Scenario, picture: Path) -> None:
     shared = roads if isinstance(roads, SharedRoads) else None
     for attempt in (scenario, bare) if shared or not roads else ():
         try:
-            drawing, findings = Drawing(attempt, layers_of=scenario, roads=shared), None
+            drawing, findings = SitePlan(attempt, layers_of=scenario, roads=shared), None
             if attempt is scenario:
                 radius = _widest(scenario)
                 findings = _Findings(_find_pockets(Site(drawing, radius), radius), radius, np.empty((0, 2)))
@@ -132,7 +132,7 @@ def _find_pockets(site: Site, radius: float) -> list[BaseGeometry]:
     return sorted(pieces, key=lambda piece: -piece.area)
 
 
-def _describe(scenario: Scenario, drawing: Drawing, site: Site, findings: _Findings) -> list[str]:
+def _describe(scenario: Scenario, drawing: SitePlan, site: Site, findings: _Findings) -> list[str]:
     lines = []
     for level in drawing.levels:
         left, bottom, right, top = level.walkable.bounds
@@ -186,7 +186,7 @@ def _verdict(findings: _Findings) -> str:
     return f"{sum(pocket.area for pocket in findings.pockets):,.1f} m² is unreachable: it has no way out {body}"
 
 
-def _figure(scenario: Scenario, drawing: Drawing, findings: _Findings | None) -> Figure:
+def _figure(scenario: Scenario, drawing: SitePlan, findings: _Findings | None) -> Figure:
     floors = [index for index, level in enumerate(drawing.levels) if not level.is_stair]
     bounds = np.array([drawing.levels[index].walkable.bounds for index in floors])
     aspects = (bounds[:, 3] - bounds[:, 1]) / (bounds[:, 2] - bounds[:, 0])
@@ -202,7 +202,7 @@ def _figure(scenario: Scenario, drawing: Drawing, findings: _Findings | None) ->
     return figure
 
 
-def _draw_floor(axes: Axes, scenario: Scenario, drawing: Drawing, index: int, findings: _Findings | None) -> None:
+def _draw_floor(axes: Axes, scenario: Scenario, drawing: SitePlan, index: int, findings: _Findings | None) -> None:
     level = drawing.levels[index]
     plans.draw_plan(axes, level.walkable, among_roads=bool(drawing.roads))
     if drawing.roads:
@@ -235,7 +235,7 @@ def _draw_floor(axes: Axes, scenario: Scenario, drawing: Drawing, index: int, fi
         axes.scatter(starts[:, 0], starts[:, 1], s=size, color=plans.SERIES[0], linewidths=0, zorder=2)
 
 
-def _group_areas(scenario: Scenario, drawing: Drawing) -> list[tuple[str, BaseGeometry]]:
+def _group_areas(scenario: Scenario, drawing: SitePlan) -> list[tuple[str, BaseGeometry]]:
     """As drawn, within the floor's bounds: clipped to the floor, their outlines would hide its walls."""
     areas = []
     for group in scenario.groups:

@@ -17,7 +17,7 @@ import numpy as np
 import shapely
 
 from systems import crowd
-from systems.crowd.building.ground import Drawing
+from systems.crowd.building.site_plan import SitePlan
 from systems.crowd.walking.elements import Workload
 from systems.geometry.plan import Plan, lattice_for
 from systems.geometry.walls import index_walls
@@ -100,7 +100,7 @@ def measure_routes(name: str) -> dict[str, Any]:
     problems = problems[np.linspace(len(problems) // 2, len(problems) - 1, ROUTES_A_MAP).astype(int)]
     anywhere = [{"name": "any", "area": shapely.box(0, 0, 1e4, 1e4)}]
     geometry, groups = {"file": file, "cell_size": size}, [{"name": "nobody", "count": 0}]
-    drawing = Drawing(crowd.Scenario(geometry=geometry, exits=anywhere, groups=groups))
+    drawing = SitePlan(crowd.Scenario(geometry=geometry, exits=anywhere, groups=groups))
     plan = Plan(drawing.area, lattice_for(drawing.area)[0])
     walls, ratios = index_walls(plan), []
     for problem in problems:

@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 
 import ecs
 from ecs import Column, Entity
-from systems.crowd.behaviour import congestion, journeys, steering, waiting
+from systems.crowd.behaviour import exit_choice as congestion
+from systems.crowd.behaviour import journeys, steering, waiting
 from systems.crowd.behaviour.wayfinding import Signposts, Wayfinder, points_of
 from systems.crowd.building import gates, leaving
+from systems.crowd.building.elements import Goal
 from systems.crowd.building.site import Site
-from systems.crowd.walking.elements import Goal
 from systems.scenario import Scenario
 from systems.scenario.people import Group
 

@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 
 import ecs
 from systems.crowd.behaviour.waiting import Pause
-from systems.crowd.building.site import Drawing
-from systems.crowd.walking.elements import Crossing, Departure, Facing, Person, Position, Progress, Velocity, Walker
+from systems.crowd.building.elements import Crossing, Departure, Progress
+from systems.crowd.building.site_plan import SitePlan
+from systems.crowd.walking.elements import Facing, Person, Position, Velocity, Walker
 from systems.geometry.levels import GAP
 from systems.results import areas
 from systems.results.crossings import Crossings
@@ -36,7 +37,7 @@ class Measurements:
     """Samples are `interval` seconds apart."""
 
     def __init__(
-        self, scenario: Scenario, drawing: Drawing, world: ecs.World, interval: float, areas_file: Path | None
+        self, scenario: Scenario, drawing: SitePlan, world: ecs.World, interval: float, areas_file: Path | None
     ) -> None:
         self._scenario, self._drawing, self._world, self._interval = scenario, drawing, world, interval
         self._people = world.query(Person, Position, Velocity, Facing, Walker, Progress)
@@ -180,7 +181,7 @@ def result_of_nobody(scenario: Scenario, status: str, figures: dict[str, Any]) -
     return Result(summary, people, Crossings([]).table(), areas.empty_table(), maps, scene)
 
 
-def _levels(drawing: Drawing) -> list[Level]:
+def _levels(drawing: SitePlan) -> list[Level]:
     def placed(shapes: Shapes) -> list[Shapes]:
         by_level: list[Shapes] = [{} for _ in drawing.levels]
         for name, shape in shapes.items():

@@ -14,8 +14,10 @@ from systems.crowd.behaviour.population import Population
 from systems.crowd.behaviour.wayfinding import Wayfinder, points_of
 from systems.crowd.building import leaving, stairs
 from systems.crowd.building.carriageway import SharedRoads
-from systems.crowd.building.site import Drawing, Site
-from systems.crowd.walking.elements import Activity, Goal, Person, Place, Position, Previous, Walker, Workload
+from systems.crowd.building.elements import Goal, Previous
+from systems.crowd.building.site import Site
+from systems.crowd.building.site_plan import SitePlan
+from systems.crowd.walking.elements import Activity, Person, Place, Position, Walker, Workload
 from systems.crowd.walking.movement import move
 from systems.crowd.walking.setup import add_walking
 from systems.geometry.exits import ANY_EXIT
@@ -37,7 +39,7 @@ class Pedestrians:
     def __init__(self, scenario: Scenario, catalog: ecs.Catalog, roads: SharedRoads | None) -> None:
         self._scenario, self._dt, self._roads = scenario, scenario.time_step, roads
         # The quick checks come first, so that bad input is refused before any routing.
-        self.drawing = Drawing(scenario, roads=roads)
+        self.drawing = SitePlan(scenario, roads=roads)
         requests = read_groups(scenario, self.drawing, catalog)
         sizes = [request.sizes for request in requests]
         self.site = Site(self.drawing, max(float(own[-1]) for own in sizes))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import ecs
-from systems.crowd.building.site import Drawing
+from systems.crowd.building.site_plan import SitePlan
 from systems.extras import require
 from systems.results.checkpoint import CheckpointError
 from systems.results.folder import AREAS, CHECKPOINT, VEHICLE_TRAJECTORIES, Folder, file_stems
@@ -93,7 +93,7 @@ class Recorder:
     def attach(
         self,
         world: ecs.World,
-        drawing: Drawing | None,
+        drawing: SitePlan | None,
         vehicles: "Vehicles | None",
         state: Callable[[], dict[str, Any]],
     ) -> None:

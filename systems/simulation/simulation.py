@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 import ecs
-from systems.crowd.building.site import Drawing, Site
+from systems.crowd.building.site import Site
+from systems.crowd.building.site_plan import SitePlan
 from systems.crowd.walking.elements import Person, Position, Walker
 from systems.results.result import Result
 from systems.results.tables import Table
@@ -101,7 +102,7 @@ class Simulation:
         return "time_limit" if self._step >= self._last_step else "running"
 
     @property
-    def drawing(self) -> Drawing:
+    def drawing(self) -> SitePlan:
         """The people's ground and shapes, in local coordinates."""
         return self._pedestrians.drawing
 

@@ -5,8 +5,10 @@ A queue is any entity. To join it, add `InQueue(queue, ticket)`; to leave it, re
 
 import math
 
+import numpy as np
+
 import ecs
-from ecs import Entity, Lookup, Related, f64, i64
+from ecs import Entity, Lookup, Related, Write, f64, i64
 from systems.jit import compiled
 
 
@@ -36,3 +38,23 @@ def rank_of(entity: Entity, members: Related[InQueue], tickets: Lookup[InQueue])
     for member in members.of(tickets[entity].target):
         rank += (tickets[member].ticket, i64(member.index)) < own
     return rank
+
+
+@compiled
+def close_ranks(queue: Entity, first: int, members: Related[InQueue], tickets: Write[Lookup[InQueue]]) -> None:
+    """Number a queue's tickets from `first`, in their order. They must be whole numbers from 0.
+
+    It is a counting sort, so its time goes by the length of the queue and by the greatest ticket.
+    """
+    greatest = 0
+    for member in members.of(queue):
+        greatest = max(greatest, int(tickets[member].ticket))
+    ahead = np.zeros(greatest + 2, np.int64)
+    for member in members.of(queue):
+        ahead[max(int(tickets[member].ticket), 0) + 1] += 1
+    for ticket in range(greatest):
+        ahead[ticket + 1] += ahead[ticket]
+    for member in members.of(queue):
+        ticket = max(int(tickets[member].ticket), 0)
+        tickets[member].ticket = first + ahead[ticket]
+        ahead[ticket] += 1

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 import ecs
 from systems.crowd import Simulation
-from systems.crowd.walking.elements import Goal, Person, Position, Velocity, Walker
+from systems.crowd.building.elements import Goal
+from systems.crowd.walking.elements import Person, Position, Velocity, Walker
 from systems.view.colours import Colouring, Key, speed_scale, vehicle_speed_scale
 from systems.view.fields import Field
 from systems.view.scene import Floor, Scene, moved, read_bounds, shifted

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import ecs
+from systems.crowd.building.elements import Goal
 from systems.crowd.walking import elements
 from systems.crowd.walking.elements import Walker
 from systems.crowd.walking.models import find_model
@@ -20,10 +21,9 @@ PEDESTRIAN = ecs.EntityConfig(
     elements.Heading,
     elements.Facing,
     Walker,
-    elements.Goal,
+    Goal,
     elements.Velocity,
     elements.Impatience,
-    elements.Progress,
     elements.Place,
     name="pedestrian",
 )

@@ -11,7 +11,7 @@ from shapely.geometry.base import BaseGeometry
 import ecs
 from systems.crowd.behaviour.configs import GroupConfig
 from systems.crowd.building.pavements import CLEAR_OF_CROSSINGS
-from systems.crowd.building.site import Drawing
+from systems.crowd.building.site_plan import SitePlan
 from systems.scenario import Scenario, ScenarioError, limits
 from systems.scenario.errors import at
 from systems.scenario.people import Group
@@ -34,7 +34,7 @@ class Request:
         return np.unique(self.config.sizes(self.radii if len(self.radii) else np.array([self.config.widest])))
 
 
-def read_groups(scenario: Scenario, drawing: Drawing, catalog: ecs.Catalog) -> list[Request]:
+def read_groups(scenario: Scenario, drawing: SitePlan, catalog: ecs.Catalog) -> list[Request]:
     configs = [GroupConfig(group, catalog) for group in scenario.groups]
     read = [_read_group(scenario, drawing, group) for group in scenario.groups]
     counts = [
@@ -53,7 +53,7 @@ def require_few_enough(people: int) -> None:
         raise ScenarioError(f"groups: {people:,} people in all; the limit is {limits.PEOPLE:,}")
 
 
-def _read_group(scenario: Scenario, drawing: Drawing, group: Group) -> tuple[str, BaseGeometry | Starts]:
+def _read_group(scenario: Scenario, drawing: SitePlan, group: Group) -> tuple[str, BaseGeometry | Starts]:
     place = f"groups.{group.name}"
     if group.positions is not None:
         file = scenario.resolve(group.positions)
@@ -75,7 +75,7 @@ def _read_group(scenario: Scenario, drawing: Drawing, group: Group) -> tuple[str
     return place, area
 
 
-def local_starts(starts: Starts, drawing: Drawing, floor: str | None) -> NDArray[np.float64]:
+def local_starts(starts: Starts, drawing: SitePlan, floor: str | None) -> NDArray[np.float64]:
     """The points in local coordinates, once they are known to be places where someone can start."""
     level = drawing.level(floor)
     points = level.frame.local_points(starts.points)

@@ -20,8 +20,9 @@ from systems.crowd.behaviour.placement import spots_in
 from systems.crowd.behaviour.steering import steer
 from systems.crowd.behaviour.waiting import TICK_SLACK, Pause, is_delayed
 from systems.crowd.behaviour.wayfinding import Indices, Wayfinder, points_of
+from systems.crowd.building.elements import Goal
 from systems.crowd.building.site import Site
-from systems.crowd.walking.elements import Goal, Heading, Impatience, Position, Walker
+from systems.crowd.walking.elements import Heading, Impatience, Position, Walker
 from systems.geometry.exits import NO_EXIT
 from systems.geometry.tiles import Tiles, node_at
 from systems.geometry.walls import clearances

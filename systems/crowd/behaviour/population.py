@@ -12,12 +12,14 @@ from shapely.geometry.base import BaseGeometry
 import ecs
 from systems.batches import batch_of
 from systems.crowd.behaviour.configs import GroupConfig
-from systems.crowd.behaviour.congestion import MOST_CHANGES, Choice
+from systems.crowd.behaviour.exit_choice import MOST_CHANGES, Choice
 from systems.crowd.behaviour.groups import Request, local_starts, refuse, require_few_enough
 from systems.crowd.behaviour.placement import Points, lattice, overlaps, scatter, spots_in
 from systems.crowd.behaviour.waiting import Pause
 from systems.crowd.behaviour.wayfinding import Wayfinder
-from systems.crowd.building.site import Drawing, Site
+from systems.crowd.building.elements import Goal, Previous
+from systems.crowd.building.site import Site
+from systems.crowd.building.site_plan import SitePlan
 from systems.crowd.walking import elements
 from systems.geometry.exits import NODE_REACH
 from systems.geometry.walls import clearances
@@ -49,7 +51,7 @@ People = NDArray[np.void]
 class Population:
     """`people` has a `PERSON` record for each id: in the order of the groups, and then as they were added."""
 
-    def __init__(self, requests: list[Request], drawing: Drawing, site: Site, wayfinder: Wayfinder, seed: int) -> None:
+    def __init__(self, requests: list[Request], drawing: SitePlan, site: Site, wayfinder: Wayfinder, seed: int) -> None:
         self._drawing, self._site, self._wayfinder, self._seed = drawing, site, wayfinder, seed
         self.configs = [request.config for request in requests]
         self.unreachable_area: dict[str, float] = {}
@@ -90,11 +92,11 @@ class Population:
             batch_of(elements.Position, x=x, y=y),
             batch_of(elements.Heading, x=heading_x, y=heading_y),
             batch_of(elements.Facing, x=heading_x, y=heading_y),
-            batch_of(elements.Goal, route=routes, exit=exit),
+            batch_of(Goal, route=routes, exit=exit),
         ]
         overrides: dict[Any, dict[str, Any]] = {
             elements.Walker: {"desired_speed": people["desired_speed"], "radius": people["radius"]},
-            elements.Previous: {"x": x, "y": y},
+            Previous: {"x": x, "y": y},
             Pause: {"until": world.time.elapsed + people["delay"].astype(np.float64)},
             Choice: {"changes_left": MOST_CHANGES * (config.group.exit_choice == "quickest")},
         }

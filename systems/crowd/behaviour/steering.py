@@ -6,14 +6,8 @@ import numpy as np
 
 import ecs
 from ecs import Column, Sum, Write, f32
-from systems.crowd.walking.elements import (
-    Activity,
-    Goal,
-    Heading,
-    Position,
-    Progress,
-    Walker,
-)
+from systems.crowd.building.elements import Goal, Progress
+from systems.crowd.walking.elements import Activity, Heading, Position, Walker
 from systems.crowd.walking.movement import move
 from systems.geometry.tiles import Tiles, node_at
 from systems.jit import compiled

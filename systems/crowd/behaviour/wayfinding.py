@@ -14,9 +14,10 @@ import ecs
 from ecs import Column, Entity
 from systems.batches import batch_of
 from systems.crowd.behaviour.placement import Points
+from systems.crowd.building.elements import Goal, Progress
 from systems.crowd.building.site import Site
 from systems.crowd.building.timetable import Timetable
-from systems.crowd.walking.elements import Goal, Heading, Position, Progress
+from systems.crowd.walking.elements import Heading, Position
 from systems.geometry.exits import ANY_EXIT, NO_EXIT
 from systems.scenario import Scenario
 from systems.scenario.people import Group

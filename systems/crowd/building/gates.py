@@ -7,7 +7,8 @@ import ecs
 from ecs import Column, Commands, Entity, Gather, Time, Write, f64, i32
 from systems.crowd.behaviour.waiting import Pause
 from systems.crowd.behaviour.wayfinding import Signposts
-from systems.crowd.walking.elements import Departure, Goal, Person, Position
+from systems.crowd.building.elements import Departure, Goal
+from systems.crowd.walking.elements import Person, Position
 from systems.crowd.walking.movement import move
 from systems.geometry.exits import NO_EXIT, Exits, exit_at
 from systems.geometry.tiles import Tiles

@@ -2,14 +2,8 @@
 
 import ecs
 from ecs import Commands, Entity, Time, Write
-from systems.crowd.walking.elements import (
-    Crossing,
-    Departure,
-    Goal,
-    Person,
-    Position,
-    Previous,
-)
+from systems.crowd.building.elements import Crossing, Departure, Goal, Previous
+from systems.crowd.walking.elements import Person, Position
 from systems.crowd.walking.movement import move
 from systems.geometry.exits import NO_EXIT, Exits, exit_at
 from systems.geometry.lines import Lines

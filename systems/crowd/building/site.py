@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
 import ecs
-from systems.crowd.building.ground import Drawing
 from systems.crowd.building.route_cache import survey
+from systems.crowd.building.site_plan import SitePlan
 from systems.crowd.building.stairs import index_stairs
 from systems.geometry.exits import enterable, index_exits
 from systems.geometry.lines import index_lines
@@ -17,8 +17,6 @@ from systems.geometry.plan import lattice_for
 from systems.navigation.marching import UNIT
 from systems.navigation.routes import Destination
 from systems.scenario import ScenarioError, limits
-
-__all__ = ["Drawing", "Site", "Wish"]
 
 Wish = tuple[tuple[int, ...] | str, float]
 """A goal and a body's radius. The goal is the nearest of some exits, by index, or a stage, by name."""
@@ -29,7 +27,7 @@ _EDGE = 1e-3
 class Site:
     """The resources that the crowd's processors read. `widest_radius` is that of the widest body."""
 
-    def __init__(self, drawing: Drawing, widest_radius: float) -> None:
+    def __init__(self, drawing: SitePlan, widest_radius: float) -> None:
         spacing, nodes = lattice_for(drawing.area)
         _check_size(drawing.area, nodes, 1)
         openings = [opening for flight in drawing.flights for opening in flight.openings]
@@ -84,7 +82,7 @@ class Site:
         return shapely.union_all([self.exit_areas[exit] for exit in goal])
 
 
-def _check_lines(drawing: Drawing, exit_areas: list[BaseGeometry]) -> None:
+def _check_lines(drawing: SitePlan, exit_areas: list[BaseGeometry]) -> None:
     for name, line in drawing.lines.items():
         for exit, area in zip(drawing.exits, exit_areas, strict=True):
             inside = line.intersection(area.buffer(-_EDGE)).length if line.intersects(area) else 0

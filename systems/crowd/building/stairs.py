@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 import ecs
 from ecs import Column, Commands, Entity, Sum, Time, Write, f32, i64
 from systems.batches import batch_of
-from systems.crowd.building.ground import LEVEL_SPEED, Drawing
+from systems.crowd.building.elements import Previous
 from systems.crowd.building.leaving import count_crossings
-from systems.crowd.walking.elements import Facing, Heading, Impatience, Position, Previous, Velocity, Walker, Workload
+from systems.crowd.building.site_plan import LEVEL_SPEED, SitePlan
+from systems.crowd.walking.elements import Facing, Heading, Impatience, Position, Velocity, Walker, Workload
 from systems.crowd.walking.movement import move
 from systems.geometry.openings import SOLID_DEPTH, TOLERANCE
 from systems.geometry.plan import Plan, list_starts
@@ -77,7 +78,7 @@ class Echo(ecs.Tag):
 FRAGMENTS = (Climb,)
 
 
-def index_stairs(plan: Plan, drawing: Drawing) -> Stairs:
+def index_stairs(plan: Plan, drawing: SitePlan) -> Stairs:
     openings, flights = plan.openings, drawing.flights
     sights = [
         next((depth for depth in _SIGHTS if openings[index ^ 1].is_solid(plan.area, depth)), SOLID_DEPTH)

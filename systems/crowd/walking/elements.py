@@ -1,9 +1,9 @@
-"""What a person is made of, and the events that people leave behind."""
+"""What a walker is made of."""
 
 import math
 
 import ecs
-from ecs import f32, f64, i32, u32
+from ecs import f32, i32, u32
 
 
 class Position(ecs.Fragment):
@@ -109,37 +109,6 @@ class Person(ecs.Fragment):
     """As in the outputs."""
     group: i32 = 0
     """An index into the scenario's groups."""
-
-
-class Goal(ecs.Fragment):
-    route: i32 = 0
-    exit: i32 = 0
-    """An index into the scenario's exits, or `ANY_EXIT`."""
-
-
-class Progress(ecs.Fragment):
-    nearest: f32 = math.inf
-    """The least distance to the goal so far."""
-
-
-class Previous(ecs.Fragment):
-    """The position a step ago. People have it only where there are lines to count them at."""
-
-    x: f32 = 0.0
-    y: f32 = 0.0
-
-
-class Departure(ecs.Fragment):
-    person: i32 = 0
-    exit: i32 = 0
-    time: f64 = 0.0
-
-
-class Crossing(ecs.Fragment):
-    person: i32 = 0
-    line: i32 = 0
-    time: f64 = 0.0
-    rightwards: bool = False
 
 
 class Workload(ecs.Resource):

@@ -6,7 +6,7 @@ from shapely import box
 
 from systems import crowd
 from systems.crowd.behaviour import wayfinding
-from systems.crowd.walking.elements import Goal
+from systems.crowd.building.elements import Goal
 from tests.systems.venues import scenario
 
 ROOM = box(0, 0, 30, 20) | box(4, 20, 5, 22) | box(20, 20, 21, 22)

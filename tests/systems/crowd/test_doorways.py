@@ -7,7 +7,7 @@ from shapely import LineString, MultiLineString, Point, box
 from shapely.affinity import rotate, translate
 
 from systems import crowd
-from systems.crowd.building.site import Drawing
+from systems.crowd.building.site_plan import SitePlan
 from systems.results.crossings import flow
 
 ROOM, DOOR = box(0, 0, 10, 8), LineString([(10, 3.5), (10, 4.5)])
@@ -30,7 +30,7 @@ def test_a_line_on_a_wall_passes_what_a_door_of_that_width_does():
 
 def test_with_no_room_behind_it_the_flow_is_capped_and_nobody_gets_through_the_wall():
     plan = box(0, 0, 14, 8) - box(10, 0, 10.3, 8)
-    assert Drawing(venue(plan)).walkable.equals(plan)
+    assert SitePlan(venue(plan)).walkable.equals(plan)
     assert flow_of(venue(plan, group={"area": ROOM})) == pytest.approx(1.9, rel=0.03)
 
 
@@ -40,7 +40,7 @@ def test_a_doorway_lies_straight_behind_its_line_on_any_wall(angle, off_the_wall
     def placed(shape):
         return translate(rotate(shape, angle, origin=(0, 0)), 4e5, 5e6)
 
-    drawing = Drawing(venue(placed(ROOM), placed(translate(DOOR, off_the_wall))))
+    drawing = SitePlan(venue(placed(ROOM), placed(translate(DOOR, off_the_wall))))
     assert (drawing.walkable.geom_type, len(drawing.walkable.interiors)) == ("Polygon", 0)
     assert (drawing.walkable ^ placed(ROOM | box(10, 3.5, 11.2, 4.5))).area < 0.02
     assert drawing.frame.placed(drawing.goals["door"]).hausdorff_distance(placed(translate(DOOR, 1.2))) < 0.02

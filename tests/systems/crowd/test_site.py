@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from shapely import LineString, Point, box
 
-from systems.crowd.building.site import Drawing, Site
+from systems.crowd.building.site import Site
+from systems.crowd.building.site_plan import SitePlan
 from systems.scenario import Scenario, ScenarioError, limits
 
 NOBODY = [{"name": "nobody", "count": 0}]
@@ -11,7 +12,7 @@ NOBODY = [{"name": "nobody", "count": 0}]
 def corridor():
     exits = [{"name": str(x), "area": box(x, 0, x + 1, 4)} for x in (0, 20, 39)]
     stages = [{"name": "desk", "area": box(30, 0, 31, 4)}]
-    drawing = Drawing(Scenario(geometry={"wkt": box(0, 0, 40, 4)}, exits=exits, stages=stages, groups=NOBODY))
+    drawing = SitePlan(Scenario(geometry={"wkt": box(0, 0, 40, 4)}, exits=exits, stages=stages, groups=NOBODY))
     return drawing, Site(drawing, 0.2)
 
 
@@ -47,7 +48,7 @@ def test_a_route_over_many_floors_counts_each_stair_as_the_time_that_it_takes():
     ]
     floors = [{"name": str(k), "wkt": box(0, 0, 10, 2)} for k in range(7)]
     exits = [{"name": floor, "floor": floor, "area": box(4, 0, 6, 2)} for floor in "06"]
-    drawing = Drawing(Scenario(floors=floors, stairs=stairs, exits=exits, groups=[NOBODY[0] | {"floor": "0"}]))
+    drawing = SitePlan(Scenario(floors=floors, stairs=stairs, exits=exits, groups=[NOBODY[0] | {"floor": "0"}]))
     site = Site(drawing, 0.2)
     assert distance(drawing, site, site.route((0,), 0.2), (5, 1), "6") == pytest.approx(59 + 6 * 8, abs=0.5)
     assert distance(drawing, site, site.route((1,), 0.2), (5, 1), "0") == pytest.approx(59 + 6 * 12, abs=0.5)
@@ -55,5 +56,5 @@ def test_a_route_over_many_floors_counts_each_stair_as_the_time_that_it_takes():
 
 def test_a_finely_sampled_curve_makes_few_walls():
     plan = Point(0, 0).buffer(10, quad_segs=5000)
-    drawing = Drawing(Scenario(geometry={"wkt": plan}, exits=[{"name": "a", "area": box(0, 0, 1, 1)}], groups=NOBODY))
+    drawing = SitePlan(Scenario(geometry={"wkt": plan}, exits=[{"name": "a", "area": box(0, 0, 1, 1)}], groups=NOBODY))
     assert len(Site(drawing, 0.2).walls.segments) < 2500

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from systems.crowd.behaviour.groups import read_groups
-from systems.crowd.building.ground import Drawing
+from systems.crowd.building.site_plan import SitePlan
 from systems.scenario import Scenario, ScenarioError
 from systems.simulation.plugins import load_plugins
 
@@ -63,7 +63,7 @@ def set_up(scenario):
         with suppress(TrafficError):
             Preparation(roads.network, vehicles.demand, 0, (0, 0))
     if scenario.groups:
-        read_groups(scenario, Drawing(scenario, roads=roads), load_plugins().catalog)
+        read_groups(scenario, SitePlan(scenario, roads=roads), load_plugins().catalog)
 
 
 def with_plan(path):

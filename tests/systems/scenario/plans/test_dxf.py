@@ -4,7 +4,7 @@ import sys
 import pytest
 from shapely import box
 
-from systems.crowd.building.ground import Drawing
+from systems.crowd.building.site_plan import SitePlan
 from systems.scenario import Scenario, ScenarioError
 
 ezdxf = pytest.importorskip("ezdxf")
@@ -34,7 +34,7 @@ def draw(tmp_path, document):
         if damage:
             file.write_bytes(damage(file.read_bytes()))
         exits = [{"name": "out", **(exit or {"area": box(0, 0, 1, 10)})}]
-        return Drawing(Scenario(geometry={"file": file, **geometry}, exits=exits, groups=[{"name": "a", "count": 1}]))
+        return SitePlan(Scenario(geometry={"file": file, **geometry}, exits=exits, groups=[{"name": "a", "count": 1}]))
 
     return draw
 

@@ -6,7 +6,7 @@ import shapely
 from shapely import LineString, box
 
 from systems import crowd
-from systems.crowd.building.ground import Drawing
+from systems.crowd.building.site_plan import SitePlan
 from systems.scenario import Scenario, ScenarioError
 from systems.scenario.plans.units import Utm
 
@@ -28,7 +28,7 @@ def draw(tmp_path):
         file.write_text(document if isinstance(document, str) else json.dumps(document), encoding="utf-8")
         exits = [{"name": "out", **(exit or {"area": box(19, 0, 20, 10)})}]
         groups = [{"name": "all", "count": 1, "area": group}]
-        return Drawing(Scenario(geometry={"file": file, **geometry}, exits=exits, groups=groups))
+        return SitePlan(Scenario(geometry={"file": file, **geometry}, exits=exits, groups=groups))
 
     return draw
 

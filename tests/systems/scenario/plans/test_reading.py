@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from shapely import box
 
-from systems.crowd.building.ground import Drawing
+from systems.crowd.building.site_plan import SitePlan
 from systems.scenario import Scenario, ScenarioError
 from systems.scenario.ground import Geometry
 from systems.scenario.plans import read_plan
@@ -32,5 +32,5 @@ def test_the_ending_of_a_file_names_its_format_in_any_case(tmp_path):
 def test_keys_that_do_not_suit_the_plan_are_refused(geometry, area, message):
     exits = [{"name": "out", "area": area or box(0, 0, 1, 1)}]
     with pytest.raises(ScenarioError) as caught:
-        Drawing(Scenario(geometry=geometry, exits=exits, groups=[{"name": "a", "count": 1}]))
+        SitePlan(Scenario(geometry=geometry, exits=exits, groups=[{"name": "a", "count": 1}]))
     assert message in str(caught.value)

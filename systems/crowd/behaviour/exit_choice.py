@@ -12,7 +12,8 @@ from systems.batches import batch_of
 from systems.crowd.behaviour.steering import steer
 from systems.crowd.behaviour.waiting import Pause, waits
 from systems.crowd.behaviour.wayfinding import NO_ROUTE, Signposts
-from systems.crowd.walking.elements import Goal, Heading, Person, Position, Progress, Velocity, Walker
+from systems.crowd.building.elements import Goal, Progress
+from systems.crowd.walking.elements import Heading, Person, Position, Velocity, Walker
 from systems.geometry.exits import ANY_EXIT
 from systems.geometry.tiles import NODES, Tiles, node_at, tile_at
 from systems.jit import compiled

@@ -45,7 +45,7 @@ class Flight(NamedTuple):
     down_speed: float
 
 
-class Drawing:
+class SitePlan:
     """The shapes of a scenario, in local coordinates. Making one is quick, so bad input is refused early."""
 
     def __init__(self, scenario: Scenario, layers_of: Scenario | None = None, roads: SharedRoads | None = None) -> None:
