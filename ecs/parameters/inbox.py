@@ -6,13 +6,15 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from ecs.elements.addresses import address_of, array_at, record_at
+from ecs.elements.column import Column
+from ecs.elements.entity import Entity
 from ecs.elements.fields import i64
 from ecs.elements.message import Message, received
 from ecs.elements.schema import Array
 from ecs.elements.state import Struct
 from ecs.execution.hooks import DONE, NEEDS_THREADS, Argument, ArgumentPlan, Run, hook_code, must_start_threads
 from ecs.jit.kernel import entry, inlined
-from ecs.jit.primitives import load_i64, store_i64
+from ecs.jit.primitives import load_i64, prefetch, store_i64
 from ecs.jit.values.markers import FieldMarker, raise_about, refer, size_of
 from ecs.jit.views import IterableView
 from ecs.messages.inboxes import close_inboxes, open_inboxes
@@ -24,7 +26,7 @@ from ecs.parameters.source import SweepSource
 from ecs.parameters.visit import Visit
 from ecs.storage.blocks import resize
 from ecs.storage.scans import Selection
-from ecs.storage.tables import Tables
+from ecs.storage.tables import INDEX, Tables
 
 M = TypeVar("M", bound=Message)
 
@@ -61,22 +63,47 @@ class Reading(Struct):
 
     spans: i64
     inboxes: i64
+    index_mask: i64  # Zero if there are no messages. Then everyone's span is `nothing`, and no memory is streamed.
+    nothing: i64
     read: i64  # The messages of the entities that it has visited.
-    padding: Array[i64, 5]
+    is_large: i64  # Whether the inboxes are too many for the cache.
+    padding: Array[i64, 2]
 
 
-READING_BYTES = Reading._schema_.dtype.itemsize
+READING_BYTES, NOTHING_OFFSET = Reading._schema_.dtype.itemsize, Reading._schema_.fields["nothing"].offset
+CACHED_BYTES, ROWS_AHEAD = 2**20, 16
 
 
 @inlined
 def take_inbox(of: FieldMarker, reading: Reading, index: int) -> Inbox[Any]:
     """Clearing the span is what marks its messages as read."""
-    span = reading.spans + SPAN_BYTES * np.int64(index)
+    span = reading.spans + SPAN_BYTES * (np.int64(index) & reading.index_mask)
     word = load_i64(span)
     store_i64(span, 0)
     count = word >> LENGTH_SHIFT
     reading.read += count
     return Inbox(of, reading.inboxes + ((word & END) - count) * size_of(of), count)
+
+
+@inlined
+def is_scattered(reading: Reading, handles: Column[Entity]) -> bool:
+    """Whether a chunk's entities are far from the order of their indices, as they are after a sort or much change."""
+    last = len(handles) - 1
+    if not reading.is_large or last < 0:
+        return False
+    first, middle, end = np.int64(handles[0].index), np.int64(handles[last // 2].index), np.int64(handles[last].index)
+    return abs(middle - first) + abs(end - middle) > 2 * last
+
+
+@inlined
+def look_ahead(of: FieldMarker, reading: Reading, handles: Column[Entity], row: int) -> None:
+    """Start the two dependent cache misses of later rows."""
+    if row + 2 * ROWS_AHEAD < len(handles):
+        prefetch(reading.spans + SPAN_BYTES * np.int64(handles[row + 2 * ROWS_AHEAD].index))
+        word = load_i64(reading.spans + SPAN_BYTES * np.int64(handles[row + ROWS_AHEAD].index))
+        end = reading.inboxes + (word & END) * size_of(of)
+        prefetch(end - (word >> LENGTH_SHIFT) * size_of(of))
+        prefetch(end - 1)
 
 
 @entry
@@ -88,7 +115,10 @@ def start_reading(tables: Tables, run: Run, argument: Argument) -> int:
     argument.address, argument.step = resize(queue.readings, run.task_count * READING_BYTES), READING_BYTES
     for task in range(run.task_count):
         reading = record_at(Reading, argument.address + task * READING_BYTES)
-        reading.spans, reading.inboxes, reading.read = queue.spans.address, queue.inboxes.address, 0
+        reading.spans = queue.spans.address if queue.living else address_of(reading) + NOTHING_OFFSET
+        reading.inboxes, reading.index_mask = queue.inboxes.address, INDEX if queue.living else 0
+        reading.nothing, reading.read = 0, 0
+        reading.is_large = queue.living > 0 and queue.spans.size + queue.inboxes.size > CACHED_BYTES
     return DONE
 
 
@@ -122,6 +152,9 @@ class InboxParameter(Parameter, Listener):
         reading = sweep.record(name, Reading, address, writable=True, copy=True)
         sweep.after.append(f"record_at({sweep.constant(Reading)}, {address}).read = {reading}.read")
         of = sweep.marker(received(self.cls)._schema_)
+        if sweep.processor.order != "random":
+            scattered = sweep.assign(f"{name}_scattered", f"{sweep.constant(is_scattered)}({reading}, handles)")
+            sweep.each_row.append(f"if {scattered}: {sweep.constant(look_ahead)}({of}, {reading}, handles, i)")
         return f"{sweep.constant(take_inbox)}({of}, {reading}, {sweep.entity}.index)"
 
     def bind(self, host: Host) -> None:
