@@ -8,7 +8,7 @@ import pytest
 
 import ecs
 from ecs import Entity
-from tests.ecs import script
+from tests.ecs import mail_model, script
 from tests.ecs.kinds import (
     KINDS,
     PLAIN_KINDS,
@@ -24,6 +24,7 @@ from tests.ecs.kinds import (
     Stunned,
     Team,
 )
+from tests.ecs.mail_model import Heard, MailModel, Ping
 from tests.ecs.script import Script
 
 OBSERVED = (Mass, Flag, Species, Burn, Shield)
@@ -175,13 +176,14 @@ class Harness:
     def __init__(self, observed=True, **layout):
         self.model, self.layout, self._log = Model(), layout, []
         self._observed = OBSERVED if observed else ()
-        self._processors = [visit, *script.RECORDERS]
+        self._processors = [visit, *mail_model.PROCESSORS, *script.RECORDERS]
         self._processors += [_observer(e, cls, self._log) for e in ("added", "removed") for cls in self._observed]
         self.worlds = [ecs.World(**layout)]
         self.world.add_resource(Script)
         self.world.add_resource(Visited)
+        self.world.add_resource(Heard)
         self.world.add_processors(self._processors)
-        self._dropped = 0
+        self._dropped, self._mail = 0, MailModel(self.model)
 
     @property
     def world(self):
@@ -242,7 +244,14 @@ class Harness:
 
         self._both(in_model, in_world)
 
+    def send(self, targets, numbers, sender):
+        for target, number in zip(targets, numbers, strict=True):
+            self._mail.send(target, number, sender)
+        for world in self.worlds:
+            world.send(targets, Ping(np.array(numbers, int)), sender)
+
     def step(self, instructions):
+        heard = self._mail.step(self.world.time.step, self.world.query(Link).entities())
         actors = list(self.world.query(Mass, none_of=[Stunned]).entities())
         calls = defaultdict(list)
         for each in instructions:
@@ -260,6 +269,7 @@ class Harness:
             world.add_resource(script.script_of(instructions))
             world.step(dt=1.0)
             assert list(world.resource(Visited).entities) == actors
+            assert world.resource(Heard).sums.tolist() == heard
 
         self._both(in_model, in_world)
 
@@ -301,7 +311,7 @@ class Harness:
     def reload(self, path):
         """From here on a loaded world runs beside the one that was never saved."""
         self.world.save(path)
-        self.worlds[1:] = [ecs.World.load(path, elements=[*PLAIN_KINDS, Script, Visited])]
+        self.worlds[1:] = [ecs.World.load(path, elements=[*PLAIN_KINDS, Script, Visited, Heard, Ping])]
         self.world.add_processors(self._processors)
 
     def check_query(self, all_of=(), any_of=(), none_of=()):
@@ -315,7 +325,7 @@ class Harness:
 
     def check(self, kinds):
         model, world = self.model, self.world
-        assert (len(world), world.dropped) == (len(model.entities), self._dropped)
+        assert (len(world), world.dropped) == (len(model.entities), self._dropped + self._mail.dropped)
         assert world.is_valid(model.ever).tolist() == [entity in model.entities for entity in model.ever]
         for cls in kinds:
             assert world.has(list(model.entities), cls).tolist() == [model.has(e, cls) for e in model.entities]

@@ -116,6 +116,14 @@ class Machine(RuleBasedStateMachine):
     def step(self, rng, length, crowd):
         self.harness.step(some_script(rng, self.harness, self.kinds, length, crowd))
 
+    @rule(rng=seeds, count=st.integers(0, 12), steps=st.integers(0, 2))
+    def send(self, rng, count, steps):
+        harness = self.harness
+        targets = [some_handle(rng, harness, list(harness.model.entities)) for _ in range(count)]
+        harness.send(targets, [rng.randrange(200) for _ in targets], rng.choice(harness.model.ever))
+        for _ in range(steps):
+            self.step(rng, 5, 20)
+
     @rule(rng=seeds)
     def query(self, rng):
         self.harness.check_query(*(rng.sample(self.kinds, rng.choice([0, 1, 1, 2])) for _ in range(3)))
