@@ -10,6 +10,7 @@ from benchmarks import peers, report
 Part = Literal[
     "sweeps",
     "structure",
+    "buffers",
     "hierarchy",
     "messages",
     "memory",

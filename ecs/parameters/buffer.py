@@ -4,7 +4,6 @@ import typing
 from collections.abc import Callable
 from typing import Any
 
-from ecs.commands.recording import words_of
 from ecs.elements.addresses import word_of
 from ecs.elements.buffer import Buffer
 from ecs.elements.column import Column
@@ -14,14 +13,12 @@ from ecs.jit.values.markers import FieldMarker, refuse_to_compile
 from ecs.parameters.annotations import Marker, argument_of, is_subclass, marked
 from ecs.parameters.elements import StoredParameter
 from ecs.parameters.entity_index import Index, find_anywhere
-from ecs.parameters.lookup import Lookup, LookupParameter, note_write
+from ecs.parameters.lookup import Lookup, LookupParameter, PythonLookup, note_write
 from ecs.parameters.parameter import Grain, Parameter
 from ecs.parameters.source import SweepSource
 from ecs.parameters.visit import Visit
 from ecs.storage.buffers.compiled import BufferView
 from ecs.storage.buffers.live import live_buffer
-from ecs.storage.storage import Storage
-from ecs.storage.views import ChunkView
 
 NOT_WHOLE = "a Lookup cannot replace a whole buffer. Use its clear and append, or commands.set."
 
@@ -85,22 +82,10 @@ class WritingBufferLookup(BufferLookup):
         return BufferView(self._of, self._item, self._inline, slot)
 
 
-class PythonBufferLookup:
-    def __init__(self, storage: Storage, cls: type[Buffer], version: int | None) -> None:
-        """`version` is what a write is stamped with, or None if there can be none."""
-        self._storage, self._cls, self._element, self._version = storage, cls, storage.elements.number(cls), version
-
-    def has(self, entity: Entity) -> bool:
-        return self._storage.locate(words_of(entity), self._element, enabled_only=True)[1] > 0
-
+class PythonBufferLookup(PythonLookup):
     def __getitem__(self, entity: Entity) -> Buffer:
-        storage, words = self._storage, words_of(entity)
-        found, least = storage.locate(words, self._element, enabled_only=True)
-        if least <= 0:
-            raise storage.complaint(words, found, self._element)
-        if self._version is not None:
-            ChunkView(storage, storage.tables.slots[entity.index].chunk).stamp(self._cls, self._version)
-        return live_buffer(storage, self._cls, word_of(entity), self._version is not None)
+        writable = self._reach(entity) is not None
+        return live_buffer(self._storage, typing.cast(type[Buffer], self._cls), word_of(entity), writable)
 
     def __setitem__(self, entity: Entity, value: Any) -> None:
         raise TypeError(NOT_WHOLE)
@@ -117,4 +102,5 @@ class BufferLookupParameter(LookupParameter):
         return sweep.assign(name, f"{view}({index}, {_members(sweep, self.cls, self.writable)})")
 
     def value(self, visit: Visit) -> Any:
-        return PythonBufferLookup(self.host.context.storage, self.cls, self.index.version if self.writable else None)
+        touched = visit.touched if self.writable else None
+        return PythonBufferLookup(self.host.context.storage, self.cls, touched, self.index.version)

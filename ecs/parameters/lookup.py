@@ -122,18 +122,23 @@ class PythonLookup:
     def has(self, entity: Entity) -> bool:
         return self._storage.locate(words_of(entity), self._element, enabled_only=True)[1] > 0
 
-    def __getitem__(self, entity: Entity) -> Any:
+    def _reach(self, entity: Entity) -> ChunkView | None:
+        """Check that it has the element. For writing, note the change and give its chunk."""
         storage, words = self._storage, words_of(entity)
         found, least = storage.locate(words, self._element, enabled_only=True)
         if least <= 0:
             raise storage.complaint(words, found, self._element)
         if self._touched is None:
-            return self._cls._schema_.item(read_only(storage.read(words, self._cls).reshape(())))
-        slot = storage.tables.slots[entity.index]
-        chunk = ChunkView(storage, slot.chunk)
+            return None
+        chunk = ChunkView(storage, storage.tables.slots[entity.index].chunk)
         chunk.stamp(self._cls, self._version)
         self._touched.append(entity)
-        return chunk.records(self._cls, True)(slot.row)
+        return chunk
+
+    def __getitem__(self, entity: Entity) -> Any:
+        if (chunk := self._reach(entity)) is None:
+            return self._cls._schema_.item(read_only(self._storage.read(words_of(entity), self._cls).reshape(())))
+        return chunk.records(self._cls, True)(self._storage.tables.slots[entity.index].row)
 
     def __setitem__(self, entity: Entity, value: Any) -> None:
         if self._touched is None:
