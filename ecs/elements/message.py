@@ -34,7 +34,7 @@ def received(cls: type[Message]) -> type[Message]:
     """The class of a message in an inbox: its fields, and then `sender`."""
     if "_received_" not in vars(cls):
         members = {"__annotations__": {"sender": Entity}, "__module__": cls.__module__, "_is_received_": True}
-        members["__qualname__"] = f"{cls.__qualname__}.received"
+        members["__qualname__"] = f"{cls.__qualname__}._received_"
         cls._received_ = type(cls.__name__, (cls,), members)
     return cls._received_
 

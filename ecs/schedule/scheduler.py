@@ -11,6 +11,7 @@ from ecs.execution.stages import NEVER
 from ecs.jit.interrupts import HeldInterrupt
 from ecs.kernels.processor import Processor
 from ecs.measuring.resetting import Resets
+from ecs.parameters.commands import WorldParameter
 from ecs.schedule import edits
 from ecs.schedule.binding import Binding
 from ecs.schedule.committer import Committer
@@ -131,13 +132,19 @@ class Scheduler:
         for binding in self.bindings.values():
             binding.seconds = 0.0
 
+    def _may_reset(self) -> bool:
+        """A processor that takes the world may add a resource with `reset=True` in the middle of many steps."""
+        return any(each._resets_ for each in self.context.resources.by_key.values()) or any(
+            isinstance(each, WorldParameter) for binding in self.bindings.values() for each in binding.parameters
+        )
+
     def step(self, dt: float, steps: int) -> None:
         self.follow_edits()
         if self._prepared_at != (epoch := Epoch.now):
             phases = list(self.stages().values())
             for runner in self.runners():  # So that a processor that cannot run stops the step before it begins.
                 runner.prepare()
-            if any(each._resets_ for each in self.context.resources.by_key.values()):
+            if self._may_reset():
                 self.context.part(Resets)
             self.steps.plan(phases, [hook for part in list(self.context.parts.values()) for hook in part.hooks()])
             self._prepared_at = epoch

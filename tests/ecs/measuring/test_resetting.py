@@ -68,3 +68,15 @@ def test_a_world_with_no_processors_resets_too_and_other_resources_stay():
     board, kept = world.add_resource(Board(least=1)), world.add_resource(Kept(least=1))
     world.step(dt=1)
     assert (board.least, kept.least) == (math.inf, 1)
+
+
+def test_a_resource_that_a_processor_adds_resets_from_the_next_step():
+    @ecs.processor(compiled=False)
+    def add_once(world: ecs.World, time: ecs.Time):
+        if time.step == 0:
+            world.add_resource(Board(least=1))
+
+    world = ecs.World()
+    world.add_processors(add_once)
+    world.step(dt=1, steps=2)
+    assert world.resource(Board).least == math.inf

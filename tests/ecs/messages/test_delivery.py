@@ -19,6 +19,10 @@ class Voice(ecs.Fragment):
     thread: i64 = 0
 
 
+class Turns(ecs.Resource):
+    taken: i64 = 0
+
+
 class Ear(ecs.Fragment):
     count: i64 = 0
     hashed: i64 = 0  # Of every number and sender, in order.
@@ -119,6 +123,63 @@ def test_a_thousand_senders_on_two_threads_write_to_one_inbox_in_one_order(two_t
         threads.update(world.query(Voice).read(Voice).thread.tolist())
     assert threads == {0, 1}
     assert np.asarray(world.get(ears, Ear)).tolist() == heard(world, ears, steps=3)[0]
+
+
+def test_a_debug_world_and_one_out_of_index_order_read_alike():
+    world, ears = crowd(30_000, 140_000, debug=True)
+    expected = heard(world, ears, steps=2)
+    world.add(ears, Mass(np.random.default_rng(0).integers(256, size=len(ears))))
+    world.sort(Mass)
+    world.add_processors(speak, hear)
+    world.step(dt=1, steps=2)
+    assert (np.asarray(world.get(ears, Ear)).tolist(), world.dropped) == expected
+
+
+@pytest.mark.parametrize("compiled", [True, False])
+def test_in_a_random_order_messages_go_in_the_order_of_the_turns(compiled):
+    @ecs.processor(parallel=False, order="random", compiled=compiled)
+    def take_turn(voice: Write[Voice], turns: Write[Turns], notes: Send[Note], own: Inbox[Note]):
+        notes.to(voice.to, Note(turns.taken))
+        voice.number, voice.thread, turns.taken = turns.taken, voice.thread + len(own), turns.taken + 1
+
+    world = ecs.World(max_rows=4)
+    voices = world.spawn(30, Voice)
+    world.add(voices[0], Mass)
+    world.set(voices, Voice(voices[0]))
+    world.add_resource(Turns)
+    world.add_processors(take_turn, reader(log := []))
+    world.step(dt=1, steps=3)
+    assert [number for *_, number in log] == list(range(90))
+    assert world.get(voices, Voice).thread.tolist() == [60] + [0] * 29
+    assert (np.diff(world.get(voices[1:], Voice).number) < 0).any()
+
+
+def test_a_functions_own_prange_stays_in_order_if_it_sends(two_threads):
+    @ecs.processor
+    def broadcast(notes: Send[Note]):
+        for i in numba.prange(3000):
+            notes.to(Entity(1, 1), Note(i + 10_000 * numba.get_thread_id()))
+
+    world, first, _ = pair(broadcast, reader(log := []), threads=two_threads)
+    world.step(dt=1)
+    assert log == [("read", first, i) for i in range(3000)]
+
+
+def test_an_observer_sends_before_the_first_step_and_reads_when_it_fires():
+    @ecs.observer(added=Voice, compiled=False)
+    def greet(voice: Voice, notes: Send[Note]):
+        notes.to(voice.to, Note(voice.number))
+
+    @ecs.observer(removed=Mass, compiled=False)
+    def last_words(entity: Entity, notes: Inbox[Note]):
+        log.extend((entity, note.number) for note in notes)
+
+    log = []
+    world, first, second = pair(greet, last_words)
+    world.spawn(3, Voice([first, second, first], [1, 2, 3]))
+    world.destroy(first)
+    world.destroy(second)
+    assert (log, world.dropped) == ([(first, 1), (first, 3), (second, 2)], 0)
 
 
 def reader(log, name="read", **options):
