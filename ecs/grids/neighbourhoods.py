@@ -5,11 +5,12 @@ from typing import Any
 from ecs.elements.cell import Cell
 from ecs.elements.fields import i64
 from ecs.elements.state import Struct
-from ecs.grids.occupancy import HEAD_BYTES, NEXT, NOBODY, Occupancy, first_in, link_of
+from ecs.grids.occupancy import HEAD_BYTES, NEXT, NOBODY, Occupancy, carried_by, first_in, link_of
 from ecs.jit.kernel import inlined
-from ecs.jit.primitives import load_i32, load_i64, store_i32
+from ecs.jit.primitives import load_i32, store_i32
+from ecs.jit.values.field_markers import field_marker, field_offset
 from ecs.jit.values.markers import FieldMarker, refer, size_of
-from ecs.jit.views import IterableView
+from ecs.jit.views import IterableView, View
 
 BATCH = 256  # Occupied cells that a loop finds at a time.
 
@@ -21,6 +22,7 @@ class Walk(Struct):
     batch: i64  # The address of the first occupants of some cells.
     position: i64
     end: i64
+    is_shared: bool  # Whether any cell has two occupants. If not, links need not be read.
 
 
 class Cells(IterableView):
@@ -100,33 +102,43 @@ def cells_around(grid: Occupancy, x: int, y: int, radius: int, reach: int, has_c
     return Cells(x, y, width, height, -min(radius, left), right, -min(radius, down), up, reach, has_centre)
 
 
-class InCell(IterableView):
-    """Those in one cell. It has `len` and iteration, and an item has `entity` and the grid's fields."""
+class Occupant(View):
+    """It has `entity` and the grid's fields."""
 
     _grid: Occupancy
     _entry: FieldMarker
-    _own: int  # The word of the handle that is left out.
+    _number: int
+
+    def __init__(self, *values: Any) -> None:
+        """Only Python runs this. It may keep an occupant for longer than the grid does, so it gets copies."""
+        super().__init__(*values)
+        vars(self).update({name: getattr(self, name) for name in self._entry.of.fields})
+
+    def __getattr__(self, name: str) -> Any:
+        of = field_marker(self._entry, name)
+        return refer(of, carried_by(self._grid, self._number, field_offset(self._entry, name), size_of(of)))
+
+
+class InCell(IterableView):
+    """Those in one cell. It has `len` and iteration."""
+
+    _grid: Occupancy
+    _entry: FieldMarker
+    _own: int  # The occupant that is left out.
     _where: Any
 
     _cursor_ = Walk
-
-    def _address(self, occupant: int) -> int:
-        return self._grid.entries + size_of(self._entry) * (occupant - 1)
-
-    def _skip_own(self, occupant: int) -> int:
-        is_own = occupant != NOBODY and load_i64(self._address(occupant)) == self._own
-        return link_of(self._grid, occupant, NEXT) if is_own else occupant
 
     def _start_(self, cursor: Walk, scratch: int) -> None:
         cursor.position = first_in(self._grid, self._where)
 
     def _advance_(self, cursor: Walk) -> bool:
-        cursor.occupant = self._skip_own(cursor.position)
+        cursor.occupant = link_of(self._grid, self._own, NEXT) if cursor.position == self._own else cursor.position
         cursor.position = link_of(self._grid, cursor.occupant, NEXT)
         return cursor.occupant != NOBODY
 
     def _item_(self, cursor: Walk) -> Any:
-        return refer(self._entry, self._address(cursor.occupant))
+        return Occupant(self._grid, self._entry, cursor.occupant)
 
     def __len__(self) -> int:
         count = 0
@@ -164,7 +176,7 @@ class InCells(InCell):
     def _start_(self, cursor: Walk, scratch: int) -> None:
         cells = self._where
         cursor.batch, cursor.position, cursor.end = scratch, scratch, scratch
-        cursor.dx, cursor.dy = cells._left, cells._down
+        cursor.dx, cursor.dy, cursor.is_shared = cells._left, cells._down, self._grid.count > self._grid.occupied
         # The commonest neighbourhoods have a constant shape, whose loops are unrolled.
         radius, row_bytes = cells._up, HEAD_BYTES * cells._width
         is_square = (cells._left == cells._down == -radius) & (cells._right == radius) & (cells._reach >= 2 * radius)
@@ -196,7 +208,7 @@ class InCells(InCell):
     def _advance_(self, cursor: Walk) -> bool:
         occupant = cursor.occupant
         while True:
-            occupant = link_of(self._grid, occupant, NEXT)
+            occupant = link_of(self._grid, occupant, NEXT) if cursor.is_shared else NOBODY
             if occupant == NOBODY:
                 if cursor.position == cursor.end:
                     if cursor.dy > self._where._up:
@@ -205,6 +217,6 @@ class InCells(InCell):
                     continue
                 occupant = load_i32(cursor.position)
                 cursor.position += HEAD_BYTES
-            if load_i64(self._address(occupant)) != self._own:
+            if occupant != self._own:
                 cursor.occupant = occupant
                 return True

@@ -7,8 +7,9 @@ from ecs.elements.entity import Entity
 from ecs.elements.fields import i64
 from ecs.elements.state import Struct
 from ecs.jit.kernel import inlined
-from ecs.jit.primitives import load_i32, store_i32
+from ecs.jit.primitives import load_i32, load_i64, store_i32
 from ecs.spaces.numbers import NumberFormat
+from ecs.storage.tables import HANDLE_BYTES, INDEX
 
 NOBODY, OUTSIDE = 0, -1
 HEAD_BYTES = 4
@@ -22,18 +23,18 @@ class Occupancy(Struct):
     occupied: i64  # Cells with somebody in them.
     heads: i64  # The address of an i32 for each cell, row by row.
     links: i64
-    entries: i64  # The address of occupant 1's handle, which the fragments that it carries follow.
+    entries: i64  # The address of the occupants' handles. A column follows for each fragment that they carry.
     entry_bytes: i64
-    occupant_of: i64  # In a live grid, the address of an i32 for each of `slot_count` entity indices.
+    occupant_of: i64  # The address of an i32 for each of `slot_count` entity indices.
     slot_count: i64
     blocks: i64  # This and the next two are addresses.
     tables: i64
     members: i64
     archetype_revision: i64 = -1  # When the members' archetypes were last matched.
-    x: NumberFormat  # Within an entry.
+    x: NumberFormat  # Within the placing fragment.
     y: NumberFormat
     wraps: bool
-    is_live: bool
+    is_cut_short: bool  # The last build met an entity outside the grid.
 
 
 class OutsideGrid(IndexError):
@@ -63,6 +64,20 @@ def first_in(grid: Occupancy, cell: int) -> int:
 @inlined
 def link_of(grid: Occupancy, occupant: int, part: int) -> int:
     return load_i32(grid.links + LINK_BYTES * occupant + part)
+
+
+@inlined
+def carried_by(grid: Occupancy, occupant: int, offset: int, size: int) -> int:
+    """The address of an occupant's value, in the column that comes after those of `offset` bytes an occupant."""
+    return grid.entries + grid.count * offset + size * (occupant - 1)
+
+
+@inlined
+def find_occupant(grid: Occupancy, word: int) -> int:
+    """The number of the member with this handle, or NOBODY. `occupant_of` holds anything for the others."""
+    occupant = load_i32(grid.occupant_of + 4 * (word & INDEX)) if word & INDEX < grid.slot_count else NOBODY
+    is_member = 0 < occupant <= grid.count and load_i64(grid.entries + HANDLE_BYTES * (occupant - 1)) == word
+    return occupant if is_member else NOBODY
 
 
 @inlined

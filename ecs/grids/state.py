@@ -11,7 +11,7 @@ from ecs.execution.context import Context
 from ecs.execution.hooks import Argument
 from ecs.execution.parts import Part, Section
 from ecs.grids.declaration import Grid
-from ecs.grids.occupancy import HEAD_BYTES, Occupancy
+from ecs.grids.occupancy import HEAD_BYTES, NOBODY, Occupancy
 from ecs.grids.upkeep import BLOCK_COUNT, refresh_grid
 from ecs.grids.views import GridView
 from ecs.spaces.members import NEW_MEMBERS, Membership
@@ -45,7 +45,7 @@ class GridState:
         self._heads = [np.zeros(0, np.int32)]
         entry = cls._entry_.of
         _, placing, *_ = entry.fields.values()
-        x, y = (format_of(placing.offset + each.offset, each.type.dtype) for each in map(placing.type.fields.get, "xy"))
+        x, y = (format_of(each.offset, each.type.dtype) for each in map(placing.type.fields.get, "xy"))
         made = Occupancy(x=x, y=y, entry_bytes=entry.dtype.itemsize, blocks=self._blocks.address)
         made.tables, made.members = address_of(context.storage.tables), address_of(self._membership.members)
         owner = made, self._blocks, self._heads  # So that a view which is kept keeps them.
@@ -63,11 +63,6 @@ class GridState:
         """Have the next refresh rebuild it."""
         self._membership.members.known = NEW_MEMBERS
 
-    def make_live(self) -> None:
-        if not self.grid.is_live:
-            self.grid.is_live = True
-            self.forget()
-
     def serve(self) -> None:
         """Do what `refresh_grid` has asked for."""
         if not self.grid.width:
@@ -80,8 +75,8 @@ class GridState:
         self.serve()
         refresh_grid(self._context.storage.tables, self._context.run, Argument(state=address_of(self.grid)))
 
-    def view(self, own: int = 0) -> GridView:
-        return GridView(self.grid, self.cls._entry_, own)
+    def view(self) -> GridView:
+        return GridView(self.grid, self.cls._entry_, NOBODY)
 
     @property
     def nbytes(self) -> int:

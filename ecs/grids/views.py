@@ -10,7 +10,7 @@ from ecs.elements.cell import Cell
 from ecs.elements.entity import Entity
 from ecs.grids.declaration import is_cell, is_whole
 from ecs.grids.neighbourhoods import InCell, InCells, cells_around
-from ecs.grids.occupancy import NOBODY, OUTSIDE, Occupancy, OutsideGrid, cell_number, first_in
+from ecs.grids.occupancy import NOBODY, OUTSIDE, Occupancy, OutsideGrid, cell_number, find_occupant, first_in
 from ecs.jit.inline_calls import specialised
 from ecs.jit.values.markers import FieldMarker, raise_about
 from ecs.jit.views import View
@@ -19,7 +19,7 @@ CELLS_FOR_A_TRY = 16  # Going through this many cells in order costs about as mu
 
 
 @specialised
-def _coordinates(cell: Any) -> Callable[..., tuple[int, int]]:
+def whole_coordinates(cell: Any) -> Callable[..., tuple[int, int]]:
     if is_cell(cell):
         return lambda cell: (int(np.int64(cell.x)), int(np.int64(cell.y)))
     if cell and cell.dtype.shape == (2,) and is_whole(cell.of):
@@ -52,7 +52,7 @@ class GridView(View):
         return self._grid.width * self._grid.height - self._grid.occupied
 
     def _on_grid(self, cell: Any) -> tuple[int, int]:
-        (x, y), width, height = _coordinates(cell), self._grid.width, self._grid.height
+        (x, y), width, height = whole_coordinates(cell), self._grid.width, self._grid.height
         if (0 <= x < width) & (0 <= y < height):
             return x, y
         if not self._grid.wraps:
@@ -80,7 +80,7 @@ class GridView(View):
         return self._around(cell, radius, 1, centre)
 
     def contains(self, cell: Any) -> bool:
-        x, y = _coordinates(cell)
+        x, y = whole_coordinates(cell)
         return cell_number(self._grid, x, y) != OUTSIDE
 
     def is_empty(self, cell: Any) -> bool:
@@ -108,4 +108,4 @@ class GridView(View):
         return self._cell(number)
 
     def of(self, entity: Entity) -> Any:
-        return GridView(self._grid, self._entry, word_of(entity))
+        return GridView(self._grid, self._entry, find_occupant(self._grid, word_of(entity)))

@@ -5,18 +5,19 @@ from typing import Any
 
 from ecs.elements.addresses import address_of, word_of
 from ecs.elements.entity import Entity
+from ecs.elements.schema import Field
 from ecs.execution.hooks import ArgumentPlan, Run, hook_code
 from ecs.grids.declaration import Grid
-from ecs.grids.occupancy import Occupancy
+from ecs.grids.occupancy import Occupancy, find_occupant
 from ecs.grids.state import Grids, grid_class
-from ecs.grids.upkeep import copy_field, find_occupant, follow_cell, refresh_grid
+from ecs.grids.upkeep import PLACING, find_stored, follow, follow_cell, refresh_grid
 from ecs.grids.views import GridView
+from ecs.jit.values.markers import FieldMarker
 from ecs.parameters.annotations import is_subclass
-from ecs.parameters.parameter import Declaration, Host, Parameter
+from ecs.parameters.elements import RecordParameter
+from ecs.parameters.parameter import Host, Parameter
 from ecs.parameters.source import SweepSource, indent
 from ecs.parameters.visit import Visit
-
-PLACING = 1  # Its position in an entry, after the handle.
 
 
 class GridParameter(Parameter):
@@ -31,30 +32,45 @@ class GridParameter(Parameter):
     def barrier(self) -> str:
         return f"takes the grid {self.cls.__name__}"
 
-    def _followed(self, processor: Declaration) -> list[tuple[int, int, int]]:
-        """The position, offset and size in an entry of each fragment that a turn may change."""
-        written = [each.cls for each in processor.parameters if each.writable and processor.order == "random"]
-        fields = list(self.cls._entry_.of.fields.values())[PLACING:]
-        return [
-            (position, field.offset, field.type.dtype.itemsize)
-            for position, field in enumerate(fields, PLACING)
-            if any(each._schema_.key == field.type.key for each in written)
-        ]
+    def _written_by(self, parameter: Parameter) -> list[tuple[int, Field]]:
+        """The carried fields that a parameter may change, each with its position."""
+        key = parameter.writable and parameter.cls._schema_.key
+        fields = list(enumerate(self.cls._entry_.of.fields.values()))[PLACING:]
+        return [(position, field) for position, field in fields if field.type.key == key]
 
     def source(self, sweep: SweepSource, address: str, name: str) -> str:
-        grid, occupant = sweep.record(name, Occupancy, address, writable=True), f"occupant_{name}"
-        if followed := self._followed(sweep.processor):
-            lines = [f"{sweep.constant(copy_field)}({grid}, {occupant}, touched, *{field})" for field in followed]
-            lines += [f"{sweep.constant(follow_cell)}({grid}, {occupant})"] * (followed[0][0] == PLACING)
-            sweep.on_touched += [f"{occupant} = {sweep.constant(find_occupant)}({grid}, word_of(touched))"]
-            sweep.on_touched += [f"if {occupant}:", *indent(lines)]
-        return f"{sweep.constant(GridView)}({grid}, {sweep.constant(self.cls._entry_)}, word_of({sweep.entity}))"
+        grid, find = sweep.record(name, Occupancy, address, writable=True), sweep.constant(find_occupant)
+        own, other = f"own_{name}", f"other_{name}"
+        (sweep.each_row if sweep.per_entity else sweep.before).append(
+            f"{own} = {find}({grid}, word_of({sweep.entity}))"
+        )
+
+        def following(occupant: str, position: int, field: Field, stored: str) -> list[str]:
+            size = field.type.dtype.itemsize
+            lines = [
+                f"stored = {stored}",
+                f"{sweep.constant(follow)}({grid}, {occupant}, {field.offset}, {size}, stored)",
+            ]
+            moving = f"{sweep.constant(follow_cell)}({grid}, {occupant}, {sweep.marker(field.type)}, stored)"
+            return [*lines, moving] if position == PLACING else lines
+
+        in_own_row, anywhere = [], []
+        for number, each in enumerate(sweep.processor.parameters if sweep.processor.order == "random" else ()):
+            for position, field in self._written_by(each):
+                if type(each) is RecordParameter and not each.is_found_by_handle:
+                    in_own_row += following(own, position, field, f"p{number} + {field.type.dtype.itemsize} * i")
+                else:
+                    stored = f"{sweep.constant(find_stored)}({grid}, touched, {position})"
+                    anywhere += following(other, position, field, stored)
+        if in_own_row:
+            sweep.after += [f"if {own}:", *indent(in_own_row)]
+        if anywhere:
+            sweep.on_touched += [f"{other} = {find}({grid}, word_of(touched))", f"if {other}:", *indent(anywhere)]
+        return f"{sweep.constant(GridView)}({grid}, {sweep.constant(self.cls._entry_)}, {own})"
 
     def bind(self, host: Host) -> None:
         super().bind(host)
-        self._state, self._fields = host.context.part(Grids).state(self.cls), self._followed(host.processor)
-        if self._fields:
-            self._state.make_live()
+        self._state = host.context.part(Grids).state(self.cls)
 
     def argument(self) -> ArgumentPlan:
         address = address_of(self._state.grid)
@@ -64,11 +80,14 @@ class GridParameter(Parameter):
         self._state.serve()
 
     def supplier(self, visit: Visit) -> Callable[[], Any]:
-        return lambda: self._state.view(word_of(visit.entity))
+        return lambda: self._state.view().of(visit.entity)
 
     def notice(self, entity: Entity) -> None:
         grid = self._state.grid
-        if self._fields and (occupant := find_occupant(grid, word_of(entity))):
-            for field in self._fields:
-                copy_field(grid, occupant, entity, *field)
-            follow_cell(grid, occupant)
+        occupant = find_occupant(grid, word_of(entity))
+        for parameter in self.host.processor.parameters if occupant else ():
+            for position, field in self._written_by(parameter):
+                stored = find_stored(grid, entity, position)
+                follow(grid, occupant, field.offset, field.type.dtype.itemsize, stored)
+                if position == PLACING:
+                    follow_cell(grid, occupant, FieldMarker(field.type), stored)
