@@ -1,4 +1,4 @@
-"""Composing two transforms with vector instructions, to the same bits as `Vec3` and `Quat` give."""
+"""Composing two transforms with vector instructions and the same sums as `Vec3` and `Quat`."""
 
 from typing import Any
 
