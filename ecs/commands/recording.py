@@ -43,6 +43,8 @@ def as_element(given: Any) -> ElementOrClass:
 
 
 def class_of(element: object) -> type[Element]:
+    if isinstance(element, np.ndarray | list) and not isinstance(element, Column):
+        raise TypeError(f"{element!r:.60} is not an element type; give it to its class first, as in Path(items)")
     return element_class(type(element) if hasattr(type(element), "_schema_") else element)
 
 

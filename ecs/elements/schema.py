@@ -196,6 +196,8 @@ def plain_type(annotation: Any) -> FieldType | None:
 
 def not_plain_data(owner: str, name: str, annotation: Any) -> TypeError:
     origin = typing.get_origin(annotation) or annotation
+    if getattr(origin, "_kind_name_", "") == "buffer":
+        return TypeError(f"{owner}.{name}: a buffer is an element of its own. Add it to the entity beside {owner}.")
     advice = ALTERNATIVES.get(origin, "use a number such as f32, or bool, an IntEnum, Entity, Name, Array or a Record")
     return TypeError(
         f"{owner}.{name}: {getattr(origin, '__name__', origin)} is not plain data, which can be moved as bytes; "

@@ -73,6 +73,8 @@ def test_a_store_into_an_item_lands_although_the_buffer_grew_meanwhile():
         (lambda: Trail.ragged([1], [1]).append(2), TypeError, "is a batch"),
         (lambda: ecs.World().spawn(3, Trail.ragged([1], [1])), ValueError, "1 lengths, for 3 entities"),
         (lambda: ecs.World().spawn(10**7, Trail(np.zeros(10**6, np.int32))), MemoryError, "this machine has"),
+        (lambda: ecs.World().set(Entity(), np.arange(3)), TypeError, "give it to its class"),
+        (lambda: type("Bad", (ecs.Fragment,), {"__annotations__": {"trail": Trail}}), TypeError, "element of its own"),
         (lambda: ecs.World().sort(Trail), TypeError, "is a buffer"),
         (lambda: type("Bad", (ecs.Buffer,), {}), TypeError, "needs the type of its items"),
     ],
