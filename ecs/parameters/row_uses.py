@@ -57,7 +57,9 @@ def reads_rows(function: FunctionType, resource: type, own_records: Collection[s
     A loop also does so by unpacking one of that module's named tuples.
     """
     members = vars(sys.modules[resource.__module__]).values() if resource.__module__ in sys.modules else ()
-    tuples = [each._fields for each in members if isinstance(each, type) and "row" in getattr(each, "_fields", ())]
+    tuples = [
+        fields for each in members if isinstance(each, type) and "row" in (fields := vars(each).get("_fields", ()))
+    ]
     has_own_module = resource.__module__ != function.__module__
     for each in _reached(function, resource.__module__ if has_own_module else ""):
         tokens, own = _tokens(each.__code__), own_records if each is function else ()
