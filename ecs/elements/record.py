@@ -181,6 +181,11 @@ class Record(metaclass=RecordType, abstract=True):
     def __init__(self, /, *values: Any, **keywords: Any) -> None:
         given = self._named(values, keywords)
         schema = self._schema_
+        if all(_is_a_number_for(schema.fields[name].type, value) for name, value in given.items()):
+            self._data = schema.fresh()
+            for name, value in given.items():
+                self._data[name] = value
+            return
         arrays = {name: schema.cast_field(name, value) for name, value in given.items()}
         batches = {array.shape[: array.ndim - schema.dtype[name].ndim] for name, array in arrays.items()} - {()}
         if len(batches) > 1 or any(len(shape) > 1 for shape in batches):
@@ -238,6 +243,10 @@ class Record(metaclass=RecordType, abstract=True):
             return str(stored) if stored.dtype.kind == "f" and not stored.ndim else shown(self._read(name))
 
         return f"{type(self).__name__}({', '.join(f'{name}={text(name)}' for name in self._schema_.fields)})"
+
+
+def _is_a_number_for(of: FieldType, value: Any) -> bool:
+    return isinstance(of, Number) and of.surely_fits(value)
 
 
 def _sets_attributes(function: Any) -> bool:

@@ -79,9 +79,10 @@ class Resource(Record, abstract=True):
         for name, field in self._schema_.fields.items():
             if name in given:
                 self._write(name, given[name])
+            elif isinstance(field.type, ArraySlot) and field.default is NO_DEFAULT:
+                self._hold(name, np.empty(0, field.type.of.dtype))
             elif isinstance(field.type, ArraySlot):
-                empty = field.default is NO_DEFAULT
-                self._write(name, np.empty(0, field.type.of.dtype) if empty else np.array(field.default))
+                self._write(name, np.array(field.default))
 
     def _retype(self, schema: Any) -> None:
         self._current, self._numba_type_ = schema, Resource._reference_type(schema, True)
@@ -97,7 +98,8 @@ class Resource(Record, abstract=True):
             return super()._write(name, value)
         try:
             of = slot.of if slot.declared else _type_of_array(value)
-            array = np.require(of.cast(value), requirements=["C_CONTIGUOUS", "ALIGNED", "WRITEABLE", "ENSUREARRAY"])
+            array = np.asarray(of.cast(value))
+            array = array if array.flags.carray and array.flags.writeable else array.copy()
             most = ArraySlot.MAX_DIMENSIONS if isinstance(of, Number) else 1
             if not 1 <= (dimensions := array.ndim - of.dtype.ndim) <= most:  # A vector has a dimension of its own.
                 raise ValueError(f"expected an array of 1 to {most} dimensions, not {dimensions}")

@@ -117,6 +117,8 @@ class Schema(FieldType):
 
     def fresh(self, shape: tuple[int, ...] = ()) -> np.ndarray:
         """Records that hold the defaults. Each gets its own copy of a default object."""
+        if not shape and not self.dtype.hasobject:  # NumPy would copy it field by field.
+            return np.ndarray((), self.dtype, np.frombuffer(bytearray(self.defaults.tobytes()), np.uint8))
         records = np.empty(shape, self.dtype)
         records[...] = self.defaults
         for name, field in self.fields.items() if self.dtype.hasobject else ():

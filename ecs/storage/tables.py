@@ -131,5 +131,6 @@ def make_room(owner: Resource, name: str, length: int) -> None:
 def append(owner: Resource, name: str, values: list[int]) -> int:
     """Add numbers to an array of `owner`, and give the position of the first."""
     old = owner._stored(name)
-    setattr(owner, name, np.concatenate([old, np.array(values, old.dtype)]))
+    if values:
+        setattr(owner, name, np.concatenate([old, np.array(values, old.dtype)]))
     return len(old)
