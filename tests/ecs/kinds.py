@@ -59,11 +59,24 @@ class Walker(ecs.Fragment, requires=[Shield, Burn, Species, Pack]):
     value: i32 = 6
 
 
+class Chases(ecs.Relation, requires=[Shield]):
+    value: u8 = 1
+
+
+class Serves(ecs.Relation, sparse=True, on_target_destroyed="destroy"):
+    value: i32 = 2
+
+
+class Within(ecs.ChildOf):
+    value: i32 = 3
+
+
 class Total(ecs.Resource):
     value: ecs.i64 = 0
 
 
-PLAIN_KINDS = (Mass, Link, Flag, Scratch, Species, Team, Burn, Stunned, Shield, Awake, Pack, Walker)
+RELATIONS = (Chases, Serves, Within)  # By name, as a cascade takes them.
+PLAIN_KINDS = (Mass, Link, Flag, Scratch, Species, Team, Burn, Stunned, Shield, Awake, Pack, Walker, *RELATIONS)
 KINDS = (*PLAIN_KINDS, Note)
 
 

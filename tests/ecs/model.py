@@ -12,7 +12,9 @@ from tests.ecs import mail_model, script
 from tests.ecs.kinds import (
     KINDS,
     PLAIN_KINDS,
+    RELATIONS,
     Burn,
+    Chases,
     Flag,
     Link,
     Mass,
@@ -23,11 +25,12 @@ from tests.ecs.kinds import (
     Species,
     Stunned,
     Team,
+    Within,
 )
 from tests.ecs.mail_model import Heard, MailModel, Ping
 from tests.ecs.script import Script
 
-OBSERVED = (Mass, Flag, Species, Burn, Shield)
+OBSERVED = (Mass, Flag, Species, Burn, Shield, Chases, Within)
 COLUMN_BYTES = {cls: ecs.layout(cls).bytes_per_entity - 8 for cls in KINDS}
 
 
@@ -71,6 +74,7 @@ class Model:
         self.ever = [Entity()]
         self.dropped = 0
         self.gained, self.lost = set(), set()
+        self._ever_pointed = defaultdict(set)  # By (target, class). It only shortens the search for sources.
         # Handles are not specified, except that they are those that direct calls would give.
         self._handles = ecs.World()
 
@@ -92,17 +96,56 @@ class Model:
         return reached
 
     def destroy(self, entity):
-        if self._reaches(entity):
-            for cls in list(self.entities[entity]):
-                self.remove(entity, cls)
-            del self.entities[entity]
-            self._handles.destroy(entity)
+        dead = [self._bury(entity)] if self._reaches(entity) else []
+        for target in dead:
+            for cls in RELATIONS:
+                for source in self.sources(target, cls):
+                    if cls._cascades_:
+                        dead.append(self._bury(source))
+                    else:
+                        self.remove(source, cls)
+
+    def _bury(self, entity):
+        for cls in list(self.entities[entity]):
+            self.remove(entity, cls)
+        del self.entities[entity]
+        self._handles.destroy(entity)
+        return entity
+
+    def sources(self, target, cls):
+        found = (e for e in self._ever_pointed[target, cls] if self.entities.get(e, {}).get(cls, (0, 0))[1] == target)
+        return sorted(found, key=lambda entity: entity.index)
+
+    def objection(self, cls, changes):
+        """What a direct call raises that gives each entity its (value, link), or its class for None, in turn."""
+        links = {}
+
+        def target_of(entity):
+            return links[entity] if entity in links else self.entities.get(entity, {}).get(cls, (0, None))[1]
+
+        for entity, given in changes if cls in RELATIONS else ():
+            above = target = given[1] if given else target_of(entity)
+            if target not in self.entities:
+                return ecs.DeadEntityError
+            while cls is Within and above is not None:
+                if above == entity:
+                    return ValueError
+                above = target_of(above)
+            links[entity] = target
+        return None
+
+    def _accepts(self, entity, cls, given):
+        refused = self.objection(cls, [(entity, given)]) is not None
+        self.dropped += refused
+        if given and cls in RELATIONS:
+            self._ever_pointed[given[1], cls].add(entity)
+        return not refused
 
     def add(self, entity, element):
         self.put(entity, class_of(element), *each_of(element, 1))
 
     def put(self, entity, cls, given):
-        if self._reaches(entity):
+        if self._reaches(entity) and self._accepts(entity, cls, given):
             has = self.entities[entity]
             if cls not in has:
                 self.gained.add((entity, cls))
@@ -113,8 +156,11 @@ class Model:
                     self.put(entity, required, None)
 
     def set(self, entity, element):
-        if self._reaches(entity, type(element)):
-            self.entities[entity][type(element)] = plain(element)
+        self.overwrite(entity, type(element), plain(element))
+
+    def overwrite(self, entity, cls, given):
+        if self._reaches(entity, cls) and self._accepts(entity, cls, given):
+            self.entities[entity][cls] = given
 
     def remove(self, entity, cls):
         if self._reaches(entity) and self.entities[entity].pop(cls, None):
@@ -203,10 +249,16 @@ class Harness:
             assert Counter(self._log) == expected
 
     def spawn(self, count, elements):
+        last = {class_of(each): each for each in sorted(elements, key=lambda each: not isinstance(each, type))}
+        if any(self.model.objection(cls, [(Entity(), given) for given in each_of(last[cls], count)]) for cls in last):
+            for world in self.worlds:
+                with pytest.raises(ecs.DeadEntityError):
+                    world.spawn(count, *elements)
+            return
         made = self.model.make(count)
 
         def in_model():
-            for element in elements:
+            for element in last.values():
                 for entity, given in zip(made, each_of(element, count), strict=True):
                     self.model.put(entity, class_of(element), given)
 
@@ -224,6 +276,8 @@ class Harness:
             error = ecs.DeadEntityError
         elif method in ("set", "enable", "disable") and any(cls not in model.entities[entity] for entity in batch):
             error = ecs.MissingElementError
+        elif method in ("add", "set"):
+            error = model.objection(cls, zip(batch, each_of(element[0], len(batch)), strict=True))
 
         def in_model():
             if error:
@@ -232,7 +286,7 @@ class Harness:
                 if method == "add":
                     model.put(entity, cls, given)
                 elif method == "set":
-                    model.entities[entity][cls] = given
+                    model.overwrite(entity, cls, given)
                 else:
                     getattr(model, method)(entity, *element)
 
@@ -332,6 +386,9 @@ class Harness:
             owners = [entity for entity, has in model.entities.items() if cls in has]
             if cls is not Scratch:  # Its value belongs to the chunk, which the model does not know.
                 assert each_of(world.get(owners, cls), len(owners)) == [model.value(e, cls) for e in owners]
+        for cls in set(kinds) & set(RELATIONS):
+            for target in list(model.entities)[:: 1 + len(model.entities) // 500]:
+                assert list(world.related(target, cls)) == model.sources(target, cls)
         self._check_chunks()
         if len(self.worlds) > 1:
             assert np.array_equal(self.worlds[0].query().entities(), world.query().entities())

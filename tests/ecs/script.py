@@ -5,7 +5,25 @@ import numpy as np
 
 import ecs
 from ecs import Column, Commands, Entity, i32
-from tests.ecs.kinds import KINDS, Awake, Burn, Flag, Link, Mass, Pack, Scratch, Shield, Species, Stunned, Team, Walker
+from tests.ecs.kinds import (
+    KINDS,
+    RELATIONS,
+    Awake,
+    Burn,
+    Chases,
+    Flag,
+    Link,
+    Mass,
+    Pack,
+    Scratch,
+    Serves,
+    Shield,
+    Species,
+    Stunned,
+    Team,
+    Walker,
+    Within,
+)
 
 SPAWN, DESTROY, ADD, ADD_CLASS, SET, REMOVE, ENABLE, DISABLE = range(8)
 FIRST, SECOND, PER_ENTITY, IN_PYTHON = range(4)  # Who records an instruction, in the order in which they run.
@@ -42,6 +60,8 @@ def element_of(cls, value, link):
     """An element of any kind from the same two values, which may be arrays."""
     if cls in (Species, Team):
         return cls(value % 3)  # Few values, so that groups have members.
+    if cls in RELATIONS:
+        return cls(link, value)
     if cls is Pack:
         return _pack(value, link)
     if cls._objects_ and np.ndim(value):
@@ -105,8 +125,14 @@ def _record(commands, instructions, recorder, actor):
             _change(commands, operation, target, Awake, Awake())
         elif kind == 10:
             _change(commands, operation, target, Pack, Pack([Link(value + i, link) for i in range(value % 5)]))
-        else:
+        elif kind == 11:
             _change(commands, operation, target, Walker, Walker(value))
+        elif kind == 12:
+            _change(commands, operation, target, Chases, Chases(link, value))
+        elif kind == 13:
+            _change(commands, operation, target, Serves, Serves(link, value))
+        else:
+            _change(commands, operation, target, Within, Within(link, value))
 
 
 @ecs.processor

@@ -142,6 +142,6 @@ def test_relations_and_a_hierarchy_with_the_jit_off(run_python):
         world.add_processors(test_related.CENSUS[True])
         world.step(dt=1.0)
         census = world.get(entities[0], test_related.Census)
-        print(census.count, census.last == entities[-1], list(world.related(entities[0], test_related.Hunts)) == list(entities))
+        print(census.count, census.last == entities[-1], test_relations.related(world, entities[0]) == list(entities))
     """
     assert run_python(program, NUMBA_DISABLE_JIT=1) == "20 True True\n"

@@ -16,6 +16,7 @@ from tests.ecs import script
 from tests.ecs.kinds import (
     KINDS,
     PLAIN_KINDS,
+    RELATIONS,
     Awake,
     Burn,
     Flag,
@@ -39,9 +40,11 @@ def some_handle(rng, harness, among):
 
 def some_element(rng, harness, cls, count=None, classes=True):
     """A class, a value, or a value for each of `count` entities."""
-    if classes and rng.random() < 0.3:
+    if classes and rng.random() < (0.05 if cls in RELATIONS else 0.3):
         return cls
     value, link = rng.randrange(200), rng.choice(harness.model.ever)
+    if cls in RELATIONS:
+        link = some_handle(rng, harness, list(harness.model.entities))
     if count is not None and cls is not Scratch and rng.random() < 0.5:
         value = np.array([rng.randrange(200) for _ in range(count)], int)
     return script.element_of(cls, value, link)
@@ -123,6 +126,10 @@ class Machine(RuleBasedStateMachine):
         harness.send(targets, [rng.randrange(200) for _ in targets], rng.choice(harness.model.ever))
         for _ in range(steps):
             self.step(rng, 5, 20)
+
+    @rule(rng=seeds, crowd=st.sampled_from([3, 6, 20]))
+    def relate(self, rng, crowd):
+        self.harness.step(some_script(rng, self.harness, RELATIONS, 40, crowd))
 
     @rule(rng=seeds)
     def query(self, rng):
