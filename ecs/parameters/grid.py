@@ -41,18 +41,13 @@ class GridParameter(Parameter):
     def source(self, sweep: SweepSource, address: str, name: str) -> str:
         grid, find = sweep.record(name, Occupancy, address, writable=True), sweep.constant(find_occupant)
         own, other = f"own_{name}", f"other_{name}"
-        (sweep.each_row if sweep.per_entity else sweep.before).append(
-            f"{own} = {find}({grid}, word_of({sweep.entity}))"
-        )
+        opening = sweep.each_row if sweep.per_entity else sweep.before
+        opening.append(f"{own} = {find}({grid}, word_of({sweep.entity}))")
 
         def following(occupant: str, position: int, field: Field, stored: str) -> list[str]:
-            size = field.type.dtype.itemsize
-            lines = [
-                f"stored = {stored}",
-                f"{sweep.constant(follow)}({grid}, {occupant}, {field.offset}, {size}, stored)",
-            ]
-            moving = f"{sweep.constant(follow_cell)}({grid}, {occupant}, {sweep.marker(field.type)}, stored)"
-            return [*lines, moving] if position == PLACING else lines
+            copying = f"{sweep.constant(follow)}({grid}, {occupant}, {field.offset}, {field.type.dtype.itemsize}, at)"
+            moving = f"{sweep.constant(follow_cell)}({grid}, {occupant}, {sweep.marker(field.type)}, at)"
+            return [f"at = {stored}", copying, *[moving] * (position == PLACING)]
 
         in_own_row, anywhere = [], []
         for number, each in enumerate(sweep.processor.parameters if sweep.processor.order == "random" else ()):

@@ -41,5 +41,5 @@ def make_world(seed: int, side: int = 100, residents: int = 8000) -> ecs.World:
 if __name__ == "__main__":
     (world := make_world(seed=1)).step(dt=1.0, steps=20)
     at, group = (world.query(Group).read(each) for each in (ecs.Cell, Group))
-    plt.axes(aspect=1, title="Two groups after 20 steps").scatter(at.x, at.y, 5, group.value, "s", cmap="coolwarm")
+    plt.axes(aspect=1, title="After 20 steps").scatter(at.x, at.y, s=2, c=group.value, marker="s", cmap="coolwarm")
     plt.savefig("schelling.png")

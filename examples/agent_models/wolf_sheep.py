@@ -2,6 +2,7 @@
 
 import matplotlib.pyplot as plt
 import numpy as np
+from numpy.typing import NDArray
 
 import ecs
 from ecs import Cell, Commands, Entity, Lookup, Random, Time, Write
@@ -25,7 +26,7 @@ class Species(ecs.ConstSharedFragment):
 
 
 class Grass(ecs.Resource):
-    ripe_at: np.ndarray  # For each cell, the step from which it can be eaten.
+    ripe_at: NDArray[np.int32]  # For each cell, the step from which it can be eaten.
     regrowth: int = 10
 
 
