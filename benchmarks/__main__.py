@@ -16,13 +16,20 @@ Part = Literal[
     "memory",
     "crowds",
     "flocks",
+    "agents",
     "traffic",
     "city",
     "streaming",
     "studies",
     "startup",
 ]
-PACKAGES = {"sweeps": ["esper"], "crowds": ["jupedsim"], "flocks": ["mesa", "networkx"], "traffic": ["sumo"]}
+PACKAGES = {
+    "sweeps": ["esper"],
+    "crowds": ["jupedsim"],
+    "flocks": ["mesa", "networkx"],
+    "traffic": ["sumo"],
+    "agents": ["gymnasium", "mesa", "mpe2", "networkx", "scipy"],
+}
 
 
 def main(*parts: Part) -> None:
