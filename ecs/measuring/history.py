@@ -194,7 +194,7 @@ class Histories(Part, saved_as="histories"):
             yield StepHook(False, hook_code(take_samples), self.recorder._address, self._find_sources)
 
     def _find_sources(self) -> None:
-        self.recorder.sources = [each.source(self.context) for each in self.by_key.values() if each.every]
+        self.recorder["sources"] = [each.source(self.context) for each in self.by_key.values() if each.every]
         self.recorder.epoch = self.context.run.epoch
 
     @property

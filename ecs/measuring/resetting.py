@@ -64,7 +64,7 @@ class Resets(Part):
     def _list_fields(self) -> None:
         resources = [each for each in self.context.resources.by_key.values() if each._resets_]
         held: list[Any] = [resources]
-        self.list.fields = [reset for each in resources for reset in _resets_of(each, held)]
+        self.list["fields"] = [reset for each in resources for reset in _resets_of(each, held)]
         self._held, self.list.epoch = held, self.context.run.epoch
 
 

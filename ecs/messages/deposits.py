@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ecs.elements.fields import FieldType, FixedArray, Number
+from ecs.elements.fields import FixedArray, Number
 from ecs.jit.inline_calls import specialised
 from ecs.jit.kernel import inlined
 from ecs.jit.primitives import load_i32, load_i64, load_u8, prefetch, store_i32, store_i64, store_u8
@@ -95,13 +95,13 @@ def _position(index: Any, length: Any) -> Any:
         at += length if is_signed and at < 0 else 0
         if at < 0 or at >= length:
             raise IndexError("a deposit's index is outside its array")
-        return at
+        return int(at)
 
     return position
 
 
 @specialised
-def flat_position(shape: Any, index: FieldType | None) -> Any:
+def flat_position(shape: Any, index: Any) -> Any:
     """Where an index, or a tuple of them, is in a contiguous array. Negative ones count from the end."""
     count = index.length if isinstance(index, FixedArray) else isinstance(index, Number)
     if count != shape.length:

@@ -149,8 +149,9 @@ class Mail(Part, saved_as="messages"):
         for mailbox in listening.values():
             mailbox.queue.deal_code, mailbox.queue.sort_code = sorting_code()
             self.listeners(mailbox.cls)
-        for key, each in self._listeners.items():
-            each.queues = [address_of(box.queue) for box in listening.values() if box.cls._schema_.key == key]
+        for kind, listeners_of in self._listeners.items():
+            queues = [address_of(mailbox.queue) for key, mailbox in listening.items() if key[1] == kind]
+            listeners_of.queues = np.array(queues, np.int64)
 
     def send(self, entities: Any, message: Message, sender: Any) -> None:
         if not isinstance(message, Message):

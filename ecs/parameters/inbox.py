@@ -92,15 +92,15 @@ def is_scattered(reading: Reading, handles: Column[Entity]) -> bool:
     if not reading.is_large or last < 0:
         return False
     first, middle, end = np.int64(handles[0].index), np.int64(handles[last // 2].index), np.int64(handles[last].index)
-    return abs(middle - first) + abs(end - middle) > 2 * last
+    return bool(abs(middle - first) + abs(end - middle) > 2 * last)
 
 
 @inlined
 def look_ahead(of: FieldMarker, reading: Reading, handles: Column[Entity], row: int) -> None:
     """Start the two dependent cache misses of later rows."""
     if row + 2 * ROWS_AHEAD < len(handles):
-        prefetch(reading.spans + SPAN_BYTES * np.int64(handles[row + 2 * ROWS_AHEAD].index))
-        word = load_i64(reading.spans + SPAN_BYTES * np.int64(handles[row + ROWS_AHEAD].index))
+        prefetch(reading.spans + SPAN_BYTES * handles[row + 2 * ROWS_AHEAD].index)
+        word = load_i64(reading.spans + SPAN_BYTES * handles[row + ROWS_AHEAD].index)
         end = reading.inboxes + (word & END) * size_of(of)
         prefetch(end - (word >> LENGTH_SHIFT) * size_of(of))
         prefetch(end - 1)
