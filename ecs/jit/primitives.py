@@ -1,6 +1,7 @@
 """Raw memory and hashing. Each means the same in Python, for when the JIT is off."""
 
 import ctypes
+import mmap
 import sys
 import time
 from typing import Any
@@ -150,6 +151,23 @@ def _reallocate(address: Any, size: Any) -> Typed:
         return builder.ptrtoint(block, I64)
 
     return types.int64, emit
+
+
+def prefer_huge_pages(address: int, size: int) -> None:
+    """A hint about whole pages, which only compiled code gives and only Linux takes."""
+
+
+@native(prefer_huge_pages)
+def _prefer_huge_pages(address: Any, size: Any) -> Typed:
+    def emit(context: Any, builder: Any, at: Any, count: Any) -> None:
+        if hasattr(mmap, "MADV_HUGEPAGE"):
+            function = cgutils.get_or_insert_function(
+                builder.module, ir.FunctionType(I32, [POINTER, I64, I32]), "madvise"
+            )
+            start, length = as_pointer(context, builder, address, at), as_i64(context, builder, size, count)
+            builder.call(function, [start, length, I32(mmap.MADV_HUGEPAGE)])
+
+    return types.none, emit
 
 
 def nanoseconds() -> int:

@@ -11,7 +11,7 @@ from ecs.messages.queue import BUCKET_BYTES, Bucket, Queue, copy_message, receiv
 from ecs.storage.blocks import BLOCK_BYTES, Block, resize
 from ecs.storage.tables import Tables
 
-BUCKET_MESSAGES = 8192  # With their slots, spans and inboxes, they take about 400 kB of cache.
+BUCKET_MESSAGES = 4096  # With their slots, spans and inboxes, they take about 200 kB of cache.
 MOST_BUCKETS = 512  # Each is a stream of writes that needs a cache line and a page of its own.
 SLICE_MESSAGES, MOST_SLICES = 32_768, 64
 WRITE_AHEAD = 128  # Bytes.

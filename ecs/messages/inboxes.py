@@ -9,7 +9,6 @@ from ecs.jit.primitives import (
     load_i32,
     load_i64,
     load_u8,
-    prefetch,
     prefetch_for_later,
     store_i64,
     store_u8,
@@ -22,7 +21,6 @@ from ecs.storage.scans import ALL, ANY, Selection
 from ecs.storage.tables import HANDLE_BYTES, INDEX, NO_CHUNK, Slot, Tables
 
 SPARSE = 8  # With more entities than this for each message, a bucket is not walked entity by entity.
-READ_AHEAD = 16  # Envelopes.
 
 
 @inlined
@@ -43,12 +41,15 @@ def sort_bucket(address: int, number: int) -> int:
     slots, slot_count, message_bytes = address_of(tables.slots), tables.slot_count, size - HANDLE_BYTES
     first, end = queue.envelopes.address + bucket.first * size, queue.envelopes.address + bucket.end * size
     living, lowest, highest = 0, slot_count, 0
+    # While this bucket is at work in the cache, what the next will need is read from memory in order.
+    coming = queue.lowest + (number + 1 << queue.shift)
+    stride = min(-(-(1 << queue.shift) // max(bucket.end - bucket.first, 1)), SPARSE)
     envelope, inbox = first, inboxes + bucket.first * message_bytes
     while envelope < end:
-        coming = receiver_index(min(envelope + READ_AHEAD * size, end - size))
-        prefetch(slots + SLOT_BYTES * coming)
-        prefetch(spans + SPAN_BYTES * coming)
+        prefetch_for_later(slots + SLOT_BYTES * coming)
+        prefetch_for_later(spans + SPAN_BYTES * coming)
         prefetch_for_later(inbox)
+        coming += stride
         if _is_for_the_living(envelope, slots, slot_count):
             index = receiver_index(envelope)
             span = spans + SPAN_BYTES * index
@@ -64,6 +65,7 @@ def sort_bucket(address: int, number: int) -> int:
             position += word >> LENGTH_SHIFT
     envelope = first
     while envelope < end:
+        prefetch_for_later(envelope + (end - first))
         if all_live or _is_for_the_living(envelope, slots, slot_count):
             span = spans + SPAN_BYTES * receiver_index(envelope)
             word = load_i64(span)

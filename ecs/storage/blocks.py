@@ -1,6 +1,7 @@
 """Native arrays of bytes that compiled code can grow, on any thread."""
 
 import weakref
+from mmap import PAGESIZE
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from ecs.elements.fields import i64
 from ecs.elements.schema import Array
 from ecs.elements.state import Struct
 from ecs.jit.kernel import helper, inlined
-from ecs.jit.primitives import copy_bytes, free, reallocate
+from ecs.jit.primitives import copy_bytes, free, prefer_huge_pages, reallocate
+from ecs.storage.pages import HUGE_PAGE
 
 SMALLEST_BLOCK = 256
 KEPT_BLOCK = 65_536
@@ -34,6 +36,8 @@ def enlarge(block: Block, capacity: int) -> None:
     if not address:
         raise MemoryError("there is no memory left")
     block.address, block.capacity = address, capacity
+    if capacity >= 2 * HUGE_PAGE:  # All its pages, since a mapping that is split in two has to be copied to grow.
+        prefer_huge_pages(address - address % PAGESIZE, capacity + address % PAGESIZE)
 
 
 @inlined
