@@ -255,3 +255,15 @@ def _list_lanes(address: Any, first: Any, mask: Any) -> Typed:
             at = builder.add(at, builder.mul(builder.ctpop(byte), I64(4)))
 
     return types.none, emit
+
+
+def seldom(condition: bool) -> bool:
+    """The condition itself. Compiled code is laid out for it to be false."""
+    return condition
+
+
+@native(seldom)
+def _seldom(condition: Any) -> Typed:
+    return types.boolean, lambda context, builder, holds: _call(
+        builder, "llvm.expect.i1", holds.type, holds, cgutils.false_bit
+    )

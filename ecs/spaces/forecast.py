@@ -11,8 +11,8 @@ from ecs.elements.fields import f32, i16, i32, i64
 from ecs.elements.state import Struct
 from ecs.jit.kernel import helper, inlined
 from ecs.jit.lanes import LANES, as_f32, count_bits, load_f32, load_floats
-from ecs.jit.primitives import prefetch
-from ecs.spaces.geometry import ROUNDING, TINY, VAST, block_of, first_lanes, slice_of
+from ecs.jit.primitives import prefetch, prefetch_for_later
+from ecs.spaces.geometry import ROUNDING, TINY, VAST, block_after, post_of, first_lanes, slice_of
 from ecs.spaces.index import INDEX, Axis, SpaceIndex, X, Y, Z, column, slicing_at, strip_at
 from ecs.spaces.search import Search
 from ecs.storage.rows import is_alive, place_of
@@ -44,8 +44,10 @@ class Expected(Struct):
 
 
 class Window(Struct):
-    start: i32  # At first, its strip and its row.
+    start: i32  # At first, its strip and its row. Then the whole of that strip.
     end: i32
+    block: i32  # These two serve only to narrow it.
+    x: f32
 
 
 HEADER_BYTES, EXPECTED_BYTES, WINDOW_BYTES = 64, Expected._schema_.dtype.itemsize, Window._schema_.dtype.itemsize
@@ -80,12 +82,12 @@ def second_block(start: int, end: int) -> int:
 def fetch(index: SpaceIndex, window: Window) -> None:
     for entry in (window.start * 1, second_block(window.start, window.end)):
         for offset in (X, Y, INDEX):
-            prefetch(column(index, offset) + 4 * entry)
+            prefetch_for_later(column(index, offset) + 4 * entry)
         if index.has_z:
-            prefetch(column(index, Z) + 4 * entry)
+            prefetch_for_later(column(index, Z) + 4 * entry)
         if index.fetched_size:
-            prefetch(column(index, index.fetched_offset) + index.fetched_size * entry)
-            prefetch(column(index, index.fetched_offset) + index.fetched_size * (entry + LANES // 2))
+            prefetch_for_later(column(index, index.fetched_offset) + index.fetched_size * entry)
+            prefetch_for_later(column(index, index.fetched_offset) + index.fetched_size * (entry + LANES // 2))
 
 
 @inlined
@@ -104,7 +106,7 @@ def _reached(edges: int, count: int, value: float, reach: float) -> tuple[int, i
 
 @helper
 def _prepare(index: SpaceIndex, address: int, stored: int, stride: int, rows: int) -> None:
-    """Two flat loops, in which no turn waits for the one before."""
+    """Flat loops, in which no turn waits for the one before."""
     index, forecast, slicing = local_copy(index), record_at(Forecast, address), local_copy(slicing_at(index, 0))
     margin = max(index.x.period, index.y.period, index.z.period) * ROUNDING + TINY
     reach, row, windows = as_f32(forecast.radius * (1 + ROUNDING) + margin), 0, 0
@@ -125,13 +127,18 @@ def _prepare(index: SpaceIndex, address: int, stored: int, stride: int, rows: in
         row, stored = row + 1, stored + stride
     for number in range(windows):
         window = window_at(address, number)
-        sorted_by_x, x = strip_at(index, window.start), expected_at(address, window.end).x
-        high, block = as_f32(x + reach), block_of(index, sorted_by_x, as_f32(x - reach))
-        start, last = max(block * LANES, sorted_by_x.start), (sorted_by_x.end - 1) >> 4
+        sorted_by_x, window.x = strip_at(index, window.start), expected_at(address, window.end).x
+        window.block, window.start, window.end = post_of(index, sorted_by_x, as_f32(window.x - reach)), sorted_by_x.start, sorted_by_x.end
+        prefetch(index.fences + 4 * window.block)
+    for number in range(windows):
+        window = window_at(address, number)
+        high, last = as_f32(window.x + reach), max(window.end - 1, window.start) >> 4
+        block = block_after(index, window.block * 1, last, as_f32(window.x - reach))
+        window.start = max(block * LANES, window.start)
         block += load_f32(index.fences + 4 * block + 4) <= high
         while (block < last) & (load_f32(index.fences + 4 * block + 4) <= high):
             block += 1
-        window.start, window.end = start, min(LANES * block + LANES, sorted_by_x.end)
+        window.end = min(LANES * block + LANES, window.end)
     for number in range(min(AHEAD, windows)):
         fetch(index, window_at(address, number))
     for number in range(windows, windows + AHEAD):

@@ -101,12 +101,23 @@ def slice_of(edges: int, count: int, value: float) -> int:
 
 
 @inlined
+def post_of(index: SpaceIndex, strip: Strip, x: float) -> int:
+    """A block of the strip that `block_of` is at most sixteen after."""
+    first, last = strip.start >> 4, max(strip.end - 1, strip.start) >> 4
+    if last - first <= LANES:
+        return first
+    post = (first >> 4) + 1
+    return max(first, (post - 1 + count_below(index.posts + 4 * post, (last >> 4) + 1 - post, x)) << 4)
+
+
+@inlined
 def block_of(index: SpaceIndex, strip: Strip, x: float) -> int:
     """A block of sixteen entries that overlaps this strip, if any does. The strip's earlier ones lie below x."""
-    first, last = strip.start >> 4, max(strip.end - 1, strip.start) >> 4
-    if last - first > LANES:
-        post = (first >> 4) + 1
-        first = max(first, (post - 1 + count_below(index.posts + 4 * post, (last >> 4) + 1 - post, x)) << 4)
+    return block_after(index, post_of(index, strip, x), max(strip.end - 1, strip.start) >> 4, x)
+
+
+@inlined
+def block_after(index: SpaceIndex, first: int, last: int, x: float) -> int:
     group = first & -LANES if last - first > LANES else first + 1  # A whole cache line, if that will do.
     below = (load_floats(index.fences + 4 * group) < x) >> (first + 1 - group)
     return first + count_bits(below & first_lanes(last - first))

@@ -14,7 +14,7 @@ from ecs.elements.vectors import Vec2, Vec3
 from ecs.jit.codes import call_by_address
 from ecs.jit.inline_calls import specialised
 from ecs.jit.kernel import inlined
-from ecs.jit.lanes import as_f32, load_f32
+from ecs.jit.lanes import as_f32, load_f32, seldom
 from ecs.jit.primitives import load_i32
 from ecs.jit.stack import stack_memory
 from ecs.jit.values.field_markers import field_marker, field_offset
@@ -146,7 +146,7 @@ class Neighbour(View):
         x, y, z = self._offsets()
         square = as_f32(as_f32(x * x) + as_f32(y * y))
         square = as_f32(square + as_f32(z * z)) if _has_z(self._fields) else square
-        if square > LARGEST_F32:
+        if seldom(square > LARGEST_F32):
             return as_f32(math.sqrt(x * 1.0 * x + y * 1.0 * y + z * 1.0 * z))
         return as_f32(math.sqrt(square))
 
@@ -176,7 +176,7 @@ class Neighbours(IterableView):
 
     def _advance_(self, cursor: Any) -> bool:
         cursor.next += 4
-        while cursor.next >= cursor.end:
+        while seldom(cursor.next >= cursor.end):  # Or the caller's sums would be kept in memory, for the call's sake.
             search = record_at(Search, cursor.search)
             if search.is_done:
                 return False
