@@ -16,11 +16,21 @@ from ecs.parameters.visit import Visit
 from ecs.spaces.declaration import Space, placing_of
 from ecs.spaces.forecast import FORECAST_BYTES, start_forecast
 from ecs.spaces.in_python import PythonSpace
-from ecs.spaces.index import SpaceIndex
+from ecs.spaces.index import SERIAL, SpaceIndex, Z
 from ecs.spaces.nearest import find_nearest
 from ecs.spaces.state import Spaces
 from ecs.spaces.views import SpaceView, fields_marker
 from ecs.spaces.within import find_within
+
+
+def _likely_columns(cls: type[Space], mentioned: tuple[str, ...]) -> list[tuple[int, int]]:
+    """The offset and size of the columns worth fetching ahead, best first. A wrong guess costs only time."""
+    first = Z + 4 * (len(placing_of(cls)) == 3)
+    fields = fields_marker(cls).of.fields.items()
+    columns = {name: (first + field.offset, field.type.dtype.itemsize) for name, field in fields}
+    named = [place for name, place in (columns | {"entity": (SERIAL, 4)}).items() if name in mentioned]
+    is_only_counted = {"within", "nearest"}.isdisjoint(mentioned) and "count" in mentioned
+    return [*(named or ([] if is_only_counted else list(columns.values())[1:2])), (0, 0), (0, 0)]
 
 
 class SpaceParameter(Parameter):
@@ -46,17 +56,19 @@ class SpaceParameter(Parameter):
         return processor.order == "random" and any(each.writable and each.cls in held for each in processor.parameters)
 
     def source(self, sweep: SweepSource, address: str, name: str) -> str:
-        index, forecast = sweep.record(name, SpaceIndex, address), "0"
-        is_in_order = sweep.per_entity and sweep.processor.order != "random" and not sweep.has_prange
-        if is_in_order and not self.cls._apart_ and all(each.dtype == np.float32 for _, each in placing_of(self.cls)):
-            memory = f"{sweep.constant(stack_memory)}({FORECAST_BYTES})"
-            forecast = sweep.assign(f"forecast_{name}", f"{sweep.constant(start_forecast)}({memory})")
+        index, fields = sweep.record(name, SpaceIndex, address), sweep.constant(fields_marker(self.cls))
         if self._is_live(sweep.processor):
-            sweep.on_touched.append(
-                f"{sweep.constant(call_by_address)}({index}.follow_code, {address}, word_of(touched))"
-            )
-        fields = sweep.constant(fields_marker(self.cls))
-        return f"{sweep.constant(SpaceView)}({fields}, {index}, {sweep.entity}, {forecast})"
+            call = sweep.constant(call_by_address)
+            sweep.on_touched.append(f"{call}({index}.follow_code, {address}, word_of(touched))")
+        return f"{sweep.constant(SpaceView)}({fields}, {index}, {sweep.entity}, {self._forecast(sweep, index)})"
+
+    def _forecast(self, sweep: SweepSource, index: str) -> str:
+        is_in_order = sweep.per_entity and sweep.processor.order != "random" and not sweep.has_prange
+        if not is_in_order or self.cls._apart_ or any(each.dtype != np.float32 for _, each in placing_of(self.cls)):
+            return "0"
+        used = _likely_columns(self.cls, sweep.processor.python_function.__code__.co_names)
+        start, memory = sweep.constant(start_forecast), sweep.constant(stack_memory)
+        return sweep.assign(f"forecast_{index}", f"{start}({memory}({FORECAST_BYTES}), {index}, {used[0]}, {used[1]})")
 
     def argument(self) -> ArgumentPlan:
         self._state = self.host.context.part(Spaces).state(self.cls)

@@ -10,10 +10,10 @@ from ecs.elements.addresses import local_copy, record_at
 from ecs.elements.fields import f32, i16, i32, i64
 from ecs.elements.state import Struct
 from ecs.jit.kernel import helper, inlined
-from ecs.jit.lanes import LANES, as_f32, count_bits, load_f32, load_floats
+from ecs.jit.lanes import LANES, as_f32, count_bits, load_f32, load_floats, seldom
 from ecs.jit.primitives import prefetch, prefetch_for_later
-from ecs.spaces.geometry import ROUNDING, TINY, VAST, block_after, post_of, first_lanes, slice_of
-from ecs.spaces.index import INDEX, Axis, SpaceIndex, X, Y, Z, column, slicing_at, strip_at
+from ecs.spaces.geometry import VAST, block_after, first_lanes, is_clear, largest_square, post_of, reach_of, slice_of
+from ecs.spaces.index import INDEX, SpaceIndex, X, Y, Z, column, slicing_at, strip_at
 from ecs.spaces.search import Search
 from ecs.storage.rows import is_alive, place_of
 from ecs.storage.tables import ABSENT, Tables
@@ -23,15 +23,25 @@ MOST_SLICES = 4  # Along an axis. A search that reaches more gains little.
 AHEAD = 10  # Windows. About one memory latency's worth of work.
 
 
+class UsedColumn(Struct):
+    """One that the processor is thought to read from its items."""
+
+    address: i64
+    size: i64
+
+
 class Forecast(Struct):
     """It lasts for one chunk, on one thread. Its `Expected` rows follow it, and then their windows."""
 
-    credit: i64 = ROWS  # Below zero, forecasts have not been paying their way, and no more are made.
+    used: UsedColumn
+    also_used: UsedColumn
+    credit: i64  # Below zero, forecasts have not been paying their way, and no more are made.
     chunk: i64
     first_row: i64
     count: i64
     next: i64  # The row that is most likely to ask next, counted from the first.
     radius: f32
+    limit: f32  # The `largest_square` of that.
     widest: f32  # Of the searches since it was made.
 
 
@@ -50,13 +60,16 @@ class Window(Struct):
     x: f32
 
 
-HEADER_BYTES, EXPECTED_BYTES, WINDOW_BYTES = 64, Expected._schema_.dtype.itemsize, Window._schema_.dtype.itemsize
+HEADER_BYTES, EXPECTED_BYTES, WINDOW_BYTES = 128, Expected._schema_.dtype.itemsize, Window._schema_.dtype.itemsize
 FORECAST_BYTES = HEADER_BYTES + EXPECTED_BYTES * (ROWS + 1) + WINDOW_BYTES * (WINDOWS + MOST_SLICES**2 + AHEAD)
 
 
 @inlined
-def start_forecast(address: int) -> int:
+def start_forecast(address: int, index: SpaceIndex, used: tuple[int, int], also_used: tuple[int, int]) -> int:
+    """Each used column is given by its offset and the size of its items."""
     forecast = record_at(Forecast, address)
+    forecast.used.address, forecast.used.size = column(index, used[0]), used[1]
+    forecast.also_used.address, forecast.also_used.size = column(index, also_used[0]), also_used[1]
     forecast.credit, forecast.chunk, forecast.first_row, forecast.count, forecast.next = ROWS, 0, 0, 0, 0
     forecast.radius = forecast.widest = 0
     return address
@@ -79,21 +92,24 @@ def second_block(start: int, end: int) -> int:
 
 
 @inlined
-def fetch(index: SpaceIndex, window: Window) -> None:
-    for entry in (window.start * 1, second_block(window.start, window.end)):
-        for offset in (X, Y, INDEX):
-            prefetch_for_later(column(index, offset) + 4 * entry)
-        if index.has_z:
-            prefetch_for_later(column(index, Z) + 4 * entry)
-        if index.fetched_size:
-            prefetch_for_later(column(index, index.fetched_offset) + index.fetched_size * entry)
-            prefetch_for_later(column(index, index.fetched_offset) + index.fetched_size * (entry + LANES // 2))
-
-
-@inlined
-def _is_clear(axis: Axis, value: float, reach: float) -> bool:
-    """Whether a search from here is sound, and stays off the seam."""
-    return (reach <= value) & (value < axis.period - reach) if axis.period else abs(value) < VAST
+def fetch(index: SpaceIndex, address: int, number: int) -> None:
+    """A window's entries. The second-level cache can wait for many more lines at once than the first."""
+    forecast, window = record_at(Forecast, address), window_at(address, number)
+    start, end = window.start * 1, window.end
+    while True:
+        for entry in (start, second_block(start, end)):
+            for offset in (X, Y, INDEX):
+                prefetch_for_later(column(index, offset) + 4 * entry)
+            if index.has_z:
+                prefetch_for_later(column(index, Z) + 4 * entry)
+            for used in (forecast.used, forecast.also_used):
+                if used.size:
+                    prefetch_for_later(used.address + used.size * entry)
+                if used.size > 4:
+                    prefetch_for_later(used.address + used.size * (entry + LANES // 2))
+        start += 2 * LANES
+        if start >= end:
+            break
 
 
 @inlined
@@ -108,8 +124,7 @@ def _reached(edges: int, count: int, value: float, reach: float) -> tuple[int, i
 def _prepare(index: SpaceIndex, address: int, stored: int, stride: int, rows: int) -> None:
     """Flat loops, in which no turn waits for the one before."""
     index, forecast, slicing = local_copy(index), record_at(Forecast, address), local_copy(slicing_at(index, 0))
-    margin = max(index.x.period, index.y.period, index.z.period) * ROUNDING + TINY
-    reach, row, windows = as_f32(forecast.radius * (1 + ROUNDING) + margin), 0, 0
+    reach, row, windows = reach_of(index, forecast.radius), 0, 0
     while row < rows and windows <= WINDOWS:
         x, y = load_f32(stored + index.x.format.offset), load_f32(stored + index.y.format.offset)
         z = load_f32(stored + index.z.format.offset) if index.has_z else as_f32(0)
@@ -117,8 +132,8 @@ def _prepare(index: SpaceIndex, address: int, stored: int, stride: int, rows: in
         expected.x, expected.y, expected.z, expected.first = x, y, z, windows
         strip, strips = _reached(slicing.y_edges, slicing.strip_count, y, reach)
         slab, slabs = _reached(slicing.z_edges, slicing.slab_count, z, reach) if index.has_z else (0, 1)
-        is_clear = _is_clear(index.x, x, reach) & _is_clear(index.y, y, reach) & _is_clear(index.z, z, reach)
-        for layer in range(slab, slab + slabs * (is_clear & (max(strips, slabs) <= MOST_SLICES))):
+        is_simple = is_clear(index, x, y, z, reach) & (max(strips, slabs) <= MOST_SLICES)
+        for layer in range(slab, slab + slabs * is_simple):
             for step in range(MOST_SLICES):
                 window = window_at(address, windows + step)
                 window.start, window.end = layer * slicing.strip_count + strip + step, row
@@ -127,8 +142,8 @@ def _prepare(index: SpaceIndex, address: int, stored: int, stride: int, rows: in
         row, stored = row + 1, stored + stride
     for number in range(windows):
         window = window_at(address, number)
-        sorted_by_x, window.x = strip_at(index, window.start), expected_at(address, window.end).x
-        window.block, window.start, window.end = post_of(index, sorted_by_x, as_f32(window.x - reach)), sorted_by_x.start, sorted_by_x.end
+        whole, window.x = strip_at(index, window.start), expected_at(address, window.end).x
+        window.block, window.start, window.end = post_of(index, whole, as_f32(window.x - reach)), whole.start, whole.end
         prefetch(index.fences + 4 * window.block)
     for number in range(windows):
         window = window_at(address, number)
@@ -140,10 +155,10 @@ def _prepare(index: SpaceIndex, address: int, stored: int, stride: int, rows: in
             block += 1
         window.end = min(LANES * block + LANES, window.end)
     for number in range(min(AHEAD, windows)):
-        fetch(index, window_at(address, number))
+        fetch(index, address, number)
     for number in range(windows, windows + AHEAD):
         window_at(address, number).start = window_at(address, number).end = 0
-    forecast.count = row
+    forecast.count, forecast.limit = row, largest_square(forecast.radius)
 
 
 @helper
@@ -167,6 +182,13 @@ def _find_row(index: SpaceIndex, search: Search) -> bool:
 
 
 @inlined
+def limit_within(address: int, radius: float) -> float:
+    """The largest square that is within both this radius and the forecast's."""
+    forecast = record_at(Forecast, address)
+    return largest_square(radius) if seldom(radius < forecast.radius) else forecast.limit
+
+
+@inlined
 def _is_next(address: int, search: Search) -> bool:
     forecast = record_at(Forecast, address)
     expected, x, y = expected_at(address, forecast.next), as_f32(search.given_x), as_f32(search.given_y)
@@ -187,5 +209,5 @@ def foreseen_windows(index: SpaceIndex, search: Search, radius: float) -> tuple[
         return 0, 0
     expected = expected_at(address, forecast.next)
     forecast.next += 1
-    search.x, search.y, search.z = expected.x, expected.y, expected.z
+    search.x, search.y, search.z, search.wraps = expected.x, expected.y, expected.z, False
     return expected.first * 1, expected.end * 1

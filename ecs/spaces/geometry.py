@@ -60,6 +60,23 @@ def shape_of(index: SpaceIndex, is_vast: bool) -> int:
 
 
 @inlined
+def reach_of(index: SpaceIndex, radius: float) -> float:
+    """How far along an axis something within the radius can lie, with rounding."""
+    return as_f32(radius * (1 + ROUNDING) + max(index.x.period, index.y.period, index.z.period) * ROUNDING + TINY)
+
+
+@inlined
+def _is_clear_along(axis: Axis, value: float, reach: float) -> bool:
+    return (reach <= value) & (value < axis.period - reach) if axis.period else abs(value) < VAST
+
+
+@inlined
+def is_clear(index: SpaceIndex, x: float, y: float, z: float, reach: float) -> bool:
+    """Whether a search from here is sound, and stays off every seam."""
+    return _is_clear_along(index.x, x, reach) & _is_clear_along(index.y, y, reach) & _is_clear_along(index.z, z, reach)
+
+
+@inlined
 def largest_square(radius: float) -> float:
     """The largest f32 whose square root, as an f32, is no more than this f32."""
     if radius > LARGEST_F32:

@@ -68,8 +68,6 @@ class SpaceIndex(Struct):
     arena_format: NumberFormat
     arena_element: i64
     placing_element: i64
-    fetched_offset: i64  # The first field after the placing one is fetched ahead.
-    fetched_size: i64
     within_code: i64
     nearest_code: i64
     build_code: i64

@@ -62,8 +62,9 @@ def allocate(index: SpaceIndex, members: int, slots: int) -> np.ndarray:
     starts["work"] = starts["points"]
     end = max(end, starts["work"] + (sort_bytes(members) + index.widest_field * members + LINE) * sliced)
     memory = zeros(end + LINE, np.uint8)
+    base = aligned(address_of(memory), LINE)
     for name, start in starts.items():
-        setattr(index, name, aligned(address_of(memory), LINE) + start)
+        setattr(index, name, base + start)
     index.work_bytes, index.capacity, index.bucket_mask = end - starts["work"], capacity, buckets - 1
     index.room, index.slot_room, index.most_parts = members, slots, parts
     index.entry_count = index.slicing_count = index.arena_count = 0

@@ -6,7 +6,7 @@ from ecs.elements.addresses import local_copy, record_at
 from ecs.jit.kernel import entry, helper, inlined
 from ecs.jit.lanes import LANES, as_f32, bits_of, from_bits, least_bits, load_f32, load_integers, lowest_bit
 from ecs.jit.primitives import load_i32, load_i64, store_i32, store_i64
-from ecs.spaces.forecast import AHEAD, Forecast, fetch, foreseen_windows, second_block, window_at
+from ecs.spaces.forecast import AHEAD, Forecast, fetch, foreseen_windows, limit_within, second_block, window_at
 from ecs.spaces.geometry import (
     HAS_Z,
     LARGEST_F32,
@@ -138,7 +138,7 @@ def _best_block(index: SpaceIndex, asked: Search, first: int, last: int) -> tupl
     """The block that holds the nearest, the bits of its square, and whether another block holds one as near."""
     best, second, shape = LAST_RANK, LAST_RANK, HAS_Z * index.has_z
     for number in range(first, last):
-        fetch(index, window_at(asked.forecast, number + AHEAD))
+        fetch(index, asked.forecast, number + AHEAD)
         start, end = window_at(asked.forecast, number).start * 1, window_at(asked.forecast, number).end
         while start < end:
             chosen = first_lanes(end - start)
@@ -160,7 +160,7 @@ def _search_windows(index: SpaceIndex, search: Search, out: int) -> int:
     if first == last:
         return NOWHERE
     forecast, found = record_at(Forecast, search.forecast), 0
-    worst = bits_of(largest_square(min(search.radius, forecast.radius))) << 32 | ANY_INDEX
+    worst = bits_of(limit_within(search.forecast, search.radius)) << 32 | ANY_INDEX
     start, square, is_tied = _best_block(local_copy(index), local_copy(search), first, last)
     if search.wanted == 1 and not is_tied and square <= worst >> 32:
         nearest = squares(index, start, search, HAS_Z * index.has_z) == from_bits(square)

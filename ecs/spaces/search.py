@@ -36,6 +36,7 @@ class Search(Struct):
     has_arena: bool  # If not, the viewer's is looked up.
     is_done: bool
     is_vast: bool
+    wraps: bool  # Whether an offset to an entry that was found may cross the seam.
 
 
 class SpaceError(ValueError):
@@ -70,7 +71,7 @@ def _look_up_arena(index: SpaceIndex, search: Search) -> None:
 @inlined
 def begin(index: SpaceIndex, search: Search) -> int:
     """Check the question, and give the number of the arena to search, or NOWHERE."""
-    search.is_done = True
+    search.is_done, search.wraps = True, index.wraps
     search.x = folded(search.given_x, index.x.period)
     search.y = folded(search.given_y, index.y.period)
     search.z = folded(search.given_z, index.z.period)

@@ -33,12 +33,12 @@ class SpaceState:
         first_field = Z + 4 * (len(placing) == 3)
         self.index = index = SpaceIndex()
         index.has_z, index.widest_field, index.entry_bytes = len(placing) == 3, max(4, *sizes), first_field + sum(sizes)
-        index.fetched_offset, index.fetched_size = first_field + sizes[0], sum(sizes[1:2])
         index.placing_element = storage.elements.number(next(iter(cls._fields_.values())))
         index.tables, index.members = address_of(storage.tables), address_of(self._membership.members)
         if cls._apart_:
             index.is_apart, index.arena_element = True, storage.elements.number(cls._apart_)
             index.arena_format = format_of(0, cls._apart_._schema_.dtype[0])
+        self._memory = np.empty(0, np.uint8)
         self.configure(settings)
 
     def configure(self, settings: SpaceSettings) -> None:
@@ -51,7 +51,7 @@ class SpaceState:
         self.index.wraps, self.index.cell = bool(settings.wrap), settings.cell
         for name, (offset, number), period in zip("xyz", placing, settings.wrap or (0, 0, 0), strict=False):
             setattr(self.index, name, Axis(period, period and 1 / period, format_of(offset, number.dtype)))
-        self._allocate(0)
+        self._start_afresh()
 
     def argument(self, is_live: bool = False) -> ArgumentPlan:
         """For a processor's parameter. The first call for a live one makes room to follow entities."""
@@ -62,20 +62,18 @@ class SpaceState:
             index.run, index.between_turns = address_of(self._context.run), address_of(self._between_turns)
             index.refresh_code, index.follow_code = hook_code(refresh), code_address(follow_turn, int, int)
             index.is_live = True
-            self._allocate(0)
+            self._start_afresh()
         state = BEFORE_TURNS if is_live else BEFORE_SWEEP
         return ArgumentPlan(address=address_of(index), state=state, before=hook_code(refresh))
 
-    def _allocate(self, members: int) -> None:
-        slots = self._context.storage.tables.slot_count
-        room, slot_room = (each + int(each * SPARE) + SPARE_MEMBERS for each in (members, slots))
-        self._memory: np.ndarray = allocate(self.index, room, slot_room)
-        self._membership.members.known = NEW_MEMBERS
+    def _start_afresh(self) -> None:
+        self.index.room, self._membership.members.known = -1, NEW_MEMBERS
 
     def serve(self) -> None:
         """Do what `refresh` needs Python for."""
         if not self._membership.match():
-            self._allocate(self._membership.members.count)
+            counts = self._membership.members.count, self._context.storage.tables.slot_count
+            self._memory = allocate(self.index, *(each + int(each * SPARE) + SPARE_MEMBERS for each in counts))
 
     def refresh(self) -> None:
         """From Python."""

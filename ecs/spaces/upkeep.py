@@ -16,6 +16,7 @@ from ecs.spaces.search import SpaceError
 from ecs.storage.tables import HANDLE_BYTES, Tables
 
 UNSIGNED = 0xFFFFFFFF
+KEPT_ROOM = 4096  # Memory for more members than this is given back when three quarters of it is unused.
 # When `refresh` is called, as the `state` of its argument. Each is also the least that the next call has to assume.
 BEFORE_SWEEP, BEFORE_TURNS, BETWEEN_TURNS = UNCHANGED, NEW_VALUES, NEW_MEMBERS
 
@@ -46,7 +47,8 @@ def refresh(tables: Tables, run: Run, argument: Argument) -> int:
     if change != UNCHANGED:
         known, members.known = members.known, NEW_MEMBERS  # Unless this build is finished.
         list_members(tables, members)
-        if members.count > index.room or (index.is_live and tables.slot_count > index.slot_room):
+        is_too_roomy = 4 * members.count + KEPT_ROOM < index.room
+        if members.count > index.room or is_too_roomy or (index.is_live and tables.slot_count > index.slot_room):
             return NEEDS_PYTHON
         if threads > 1 and members.count >= 2 * LEAST_PART and must_start_threads(run):
             return NEEDS_THREADS

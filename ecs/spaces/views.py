@@ -172,7 +172,6 @@ class Neighbours(IterableView):
     def _start_(self, cursor: Any, scratch: int) -> None:
         pose(record_at(Search, scratch), self, self._point, self._radius, self._wanted)
         cursor.search, cursor.entries, cursor.capacity = scratch, self._index.entries, self._index.capacity
-        cursor.wraps = self._index.wraps
 
     def _advance_(self, cursor: Any) -> bool:
         cursor.next += 4
@@ -182,7 +181,7 @@ class Neighbours(IterableView):
                 return False
             cursor.next = cursor.search + FOUND
             cursor.end = cursor.next + 4 * call_by_address(self._code, address_of(self._index), cursor.search)
-            cursor.x, cursor.y, cursor.z = search.x, search.y, search.z
+            cursor.x, cursor.y, cursor.z, cursor.wraps = search.x, search.y, search.z, search.wraps
         return True
 
     def _item_(self, cursor: Any) -> Any:

@@ -5,7 +5,7 @@ import math
 from ecs.elements.addresses import address_of, local_copy, record_at
 from ecs.jit.kernel import entry, helper, inlined
 from ecs.jit.lanes import LANES, as_f32, count_bits, list_lanes, load_f32, load_integers
-from ecs.spaces.forecast import AHEAD, Forecast, fetch, foreseen_windows, second_block, window_at
+from ecs.spaces.forecast import AHEAD, Forecast, fetch, foreseen_windows, limit_within, second_block, window_at
 from ecs.spaces.geometry import (
     HAS_Z,
     IS_VAST,
@@ -16,7 +16,9 @@ from ecs.spaces.geometry import (
     WRAPS,
     block_of,
     first_lanes,
+    is_clear,
     largest_square,
+    reach_of,
     shape_of,
     slice_of,
     squares,
@@ -123,9 +125,9 @@ def _scan_small(index: SpaceIndex, asked: Search, shape: int, out: int, start: i
 @inlined
 def _scan_windows(index: SpaceIndex, asked: Search, out: int, first: int, last: int) -> int:
     """Gives more than a batch if it has to give up."""
-    limit, found, shape = largest_square(asked.radius), 0, HAS_Z * index.has_z
+    limit, found, shape = limit_within(asked.forecast, asked.radius), 0, HAS_Z * index.has_z
     for number in range(first, last):
-        fetch(index, window_at(asked.forecast, number + AHEAD))
+        fetch(index, asked.forecast, number + AHEAD)
         start, end = window_at(asked.forecast, number).start * 1, window_at(asked.forecast, number).end
         while start < end and found <= BATCH:
             chosen = first_lanes(end - start)
@@ -153,6 +155,11 @@ def find_within(index_address: int, search_address: int) -> int:
     arena, shape = arena_at(index, number), shape_of(index, search.radius > VAST)
     if arena.slicing != NOWHERE or shape & IS_VAST:
         return _search_arena(index, search, number)
-    if shape == WRAPS:  # The commonest, in a small space that is searched again and again.
-        return _scan_small(local_copy(index), local_copy(search), WRAPS, out, arena.start * 1, arena.end)
-    return _scan_small(index, local_copy(search), shape, out, arena.start * 1, arena.end)
+    if index.wraps and is_clear(index, search.x, search.y, search.z, reach_of(index, search.radius)):
+        search.wraps, shape = False, shape & ~WRAPS
+    index, asked, start = local_copy(index), local_copy(search), arena.start * 1
+    if shape == 0:  # The two commonest shapes each get a loop of their own.
+        return _scan_small(index, asked, 0, out, start, arena.end)
+    if shape == WRAPS:
+        return _scan_small(index, asked, WRAPS, out, start, arena.end)
+    return _scan_small(index, asked, shape, out, start, arena.end)
