@@ -10,7 +10,7 @@ from ecs.elements.entity import Entity
 from ecs.execution.hooks import ArgumentPlan, Run
 from ecs.jit.codes import call_by_address, code_address
 from ecs.jit.stack import stack_memory
-from ecs.parameters.parameter import Declaration, Parameter
+from ecs.parameters.parameter import Declaration, Grain, Parameter, runs_on_threads
 from ecs.parameters.source import SweepSource
 from ecs.parameters.visit import Visit
 from ecs.spaces.declaration import Space, placing_of
@@ -46,6 +46,16 @@ class SpaceParameter(Parameter):
             f"a space is only read. To change a neighbour, send it a message, or take Write[Lookup[...]] with "
             f"parallel=False, and leave {self.name!r} as {self.cls.__name__}"
         )
+
+    def check(self, processor: Declaration) -> None:
+        arena = self.cls._apart_
+        changes_arena = arena and any(each.writable and each.cls is arena for each in processor.parameters)
+        searches_as_others = processor.grain is Grain.ENTITY and "of" in processor.python_function.__code__.co_names
+        if changes_arena and searches_as_others and runs_on_threads(processor):
+            raise TypeError(
+                f"Write[{arena.__name__}] beside {self.name}.of(...) is a race: one thread reads an arena that another "
+                "writes. Change arenas in a processor of their own, or pass parallel=False."
+            )
 
     @property
     def barrier(self) -> str:

@@ -4,7 +4,7 @@ from ecs.elements.addresses import record_at
 from ecs.elements.fields import f32, f64, i32, i64
 from ecs.elements.state import Struct
 from ecs.jit.kernel import inlined
-from ecs.jit.primitives import load_i32, mix
+from ecs.jit.primitives import load_i32
 from ecs.spaces.numbers import NumberFormat
 
 # A column starts at `entries + capacity * offset`. These offsets are followed by those of the space's fields.
@@ -12,6 +12,7 @@ X, Y, INDEX, SERIAL, Z = 0, 4, 8, 12, 16
 SMALL_ARENA = 512  # Up to this many entries, testing them all is as quick as finding the right ones.
 LEAST_STRIP = 16  # The entries that a strip holds on average, at least.
 NOWHERE = -1
+SPREAD = 0x1E3779B97F4A7C15  # Keys that collide then take different steps.
 
 
 class Arena(Struct):
@@ -151,7 +152,7 @@ def bucket_of(index: SpaceIndex, key: int) -> int:
         number = load_i32(index.buckets + 4 * bucket)
         if number == 0 or arena_at(index, number - 1).key == key:
             return index.buckets + 4 * bucket
-        bucket = (bucket + (mix(0, key) | 1)) & index.bucket_mask
+        bucket = (bucket + (key * SPREAD >> 32 | 1)) & index.bucket_mask
 
 
 @inlined

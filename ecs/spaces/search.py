@@ -7,12 +7,12 @@ from ecs.elements.entity import Entity
 from ecs.elements.fields import f32, f64, i32, i64
 from ecs.elements.state import Struct
 from ecs.jit.kernel import helper, inlined
-from ecs.jit.lanes import LANES
+from ecs.jit.lanes import LANES, as_f32
 from ecs.spaces.geometry import folded, is_finite
 from ecs.spaces.index import SMALL_ARENA, SpaceIndex, find_arena
 from ecs.spaces.numbers import read_integer
-from ecs.storage.rows import locate
-from ecs.storage.tables import Tables
+from ecs.storage.rows import is_alive, locate, place_of
+from ecs.storage.tables import ABSENT, Tables
 
 BATCH = SMALL_ARENA  # `within` pauses once it has found this many.
 FOUND = 128  # The entries found, as i32, start this far after a `Search`.
@@ -56,7 +56,7 @@ def _refuse(search: Search) -> None:
 
 
 @helper
-def _look_up_arena(index: SpaceIndex, search: Search) -> None:
+def _locate_arena(index: SpaceIndex, search: Search) -> int:
     stored = locate(record_at(Tables, index.tables), index.arena_element, search.viewer, True)
     if stored <= 0:
         raise SpaceError(
@@ -65,16 +65,28 @@ def _look_up_arena(index: SpaceIndex, search: Search) -> None:
             search.viewer.index,
             search.viewer.serial,
         )
-    search.arena, search.has_arena = read_integer(index.arena_format, stored), True
+    return stored
+
+
+@inlined
+def _look_up_arena(index: SpaceIndex, search: Search) -> None:
+    tables, stored = record_at(Tables, index.tables), 0
+    if is_alive(tables, search.viewer):
+        slot = tables.slots[search.viewer.index]
+        place = place_of(tables, tables.chunks[slot.chunk].archetype, index.arena_element)
+        if place.offset != ABSENT and not place.mask:
+            stored = tables.chunks[slot.chunk].address + place.offset + slot.row * index.arena_format.size
+    search.arena, search.has_arena = read_integer(index.arena_format, stored or _locate_arena(index, search)), True
 
 
 @inlined
 def begin(index: SpaceIndex, search: Search) -> int:
     """Check the question, and give the number of the arena to search, or NOWHERE."""
     search.is_done, search.wraps = True, index.wraps
-    search.x = folded(search.given_x, index.x.period)
-    search.y = folded(search.given_y, index.y.period)
-    search.z = folded(search.given_z, index.z.period)
+    search.x, search.y, search.z = as_f32(search.given_x), as_f32(search.given_y), as_f32(search.given_z)
+    if index.wraps:
+        search.x, search.y = folded(search.given_x, index.x.period), folded(search.given_y, index.y.period)
+        search.z = folded(search.given_z, index.z.period)
     if not is_finite(search.x, search.y, search.z) or math.isnan(search.radius):
         _refuse(search)
     if index.is_apart and not search.has_arena:

@@ -44,11 +44,12 @@ def refresh(tables: Tables, run: Run, argument: Argument) -> int:
     if members.archetype_revision != tables.archetype_revision:
         return NEEDS_PYTHON
     change = survey(tables, members)
-    if change != UNCHANGED:
+    lacks_slots = index.is_live and tables.slot_count > index.slot_room
+    if change != UNCHANGED or lacks_slots:
         known, members.known = members.known, NEW_MEMBERS  # Unless this build is finished.
         list_members(tables, members)
         is_too_roomy = 4 * members.count + KEPT_ROOM < index.room
-        if members.count > index.room or is_too_roomy or (index.is_live and tables.slot_count > index.slot_room):
+        if members.count > index.room or is_too_roomy or lacks_slots:
             return NEEDS_PYTHON
         if threads > 1 and members.count >= 2 * LEAST_PART and must_start_threads(run):
             return NEEDS_THREADS
