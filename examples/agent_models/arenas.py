@@ -14,7 +14,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 import ecs
-from ecs import Array, Time, Vec2, Write, f32, i32
+from ecs import Array, Entity, Lookup, Time, Vec2, Write, f32, i32
 
 PLAYERS, EPISODE, DT = 3, 25, 0.1
 THRUST, DAMPING = 5.0, 0.25
@@ -23,18 +23,17 @@ TOUCH, STIFFNESS, SOFTNESS = 0.3, 100.0, 0.001
 FIRST_LANDMARK, FIRST_MATE, PAIRS = 2, 5, 9
 
 
-class Body(ecs.Fragment):
-    position: Vec2
+class Position(ecs.Fragment):
+    value: Vec2
+
+
+class Motion(ecs.Fragment):
     velocity: Vec2
     push: Vec2  # From the players that it touches.
 
 
 class Arena(ecs.Fragment):
-    number: i32
-
-
-class Seat(ecs.Fragment):
-    number: i32
+    mates: Array[Entity, PLAYERS - 1]
 
 
 class Landmarks(ecs.Fragment):
@@ -53,36 +52,41 @@ class Reward(ecs.Fragment):
     value: f32
 
 
-class Mates(ecs.Space, apart=Arena):
-    body: Body
-    seat: Seat
+class Player(ecs.Tag, requires=[Position, Motion, Arena, Landmarks, Action, Observation, Reward]):
+    pass
 
 
 @ecs.processor
-def move(body: Write[Body], action: Action, time: Time) -> None:
+def move(at: Write[Position], motion: Write[Motion], action: Action, time: Time) -> None:
     way = Vec2(int(action.number == 2) - int(action.number == 1), int(action.number == 4) - int(action.number == 3))
-    body.position += body.velocity * time.dt
-    body.velocity = body.velocity * (1 - DAMPING) + (way * THRUST + body.push) * time.dt
+    at.value += motion.velocity * time.dt
+    motion.velocity = motion.velocity * (1 - DAMPING) + (way * THRUST + motion.push) * time.dt
 
 
 @ecs.processor
 def look(
-    body: Write[Body], seen: Write[Observation], reward: Write[Reward], seat: Seat, landmarks: Landmarks, mates: Mates
+    motion: Write[Motion],
+    seen: Write[Observation],
+    reward: Write[Reward],
+    at: Position,
+    arena: Arena,
+    landmarks: Landmarks,
+    positions: Lookup[Position],
 ) -> None:
-    seen.pairs[0], seen.pairs[1] = body.velocity, body.position
-    body.push, collisions = Vec2(), 0
-    for mate in mates.within(body, math.inf):
-        seen.pairs[FIRST_MATE + mate.seat.number - (mate.seat.number > seat.number)] = mate.offset
-        collisions += mate.distance < TOUCH
-        depth = (TOUCH - mate.distance) / SOFTNESS
-        if depth > -20:  # Further off, the force is lost in rounding.
-            overlap = SOFTNESS * (max(depth, 0) + math.log1p(math.exp(-abs(depth))))
-            body.push -= mate.offset.normalized() * (STIFFNESS * overlap)
-    uncovered = 0.0
+    first, second = positions[arena.mates[0]].value - at.value, positions[arena.mates[1]].value - at.value
+    seen.pairs[0], seen.pairs[1] = motion.velocity, at.value
+    seen.pairs[FIRST_MATE], seen.pairs[FIRST_MATE + 1] = first, second
+    motion.push, collisions, uncovered = Vec2(), 0, 0.0
+    for offset in (first, second):
+        if offset.dot(offset) < (TOUCH + 20 * SOFTNESS) ** 2:  # Further off, the force is lost in rounding.
+            depth = (TOUCH - offset.length()) / SOFTNESS
+            overlap = SOFTNESS * (depth if depth > 20 else math.log1p(math.exp(depth)))
+            motion.push -= offset.normalized() * (STIFFNESS * overlap)
+            collisions += depth > 0
     for number in range(PLAYERS):
-        seen.pairs[FIRST_LANDMARK + number] = offset = landmarks.at[number] - body.position
-        first, second = offset - seen.pairs[FIRST_MATE], offset - seen.pairs[FIRST_MATE + 1]
-        uncovered += math.sqrt(min(offset.dot(offset), first.dot(first), second.dot(second)))
+        seen.pairs[FIRST_LANDMARK + number] = offset = landmarks.at[number] - at.value
+        from_first, from_second = offset - first, offset - second
+        uncovered += math.sqrt(min(offset.dot(offset), from_first.dot(from_first), from_second.dot(from_second)))
     reward.value = -(uncovered + collisions) / 2
 
 
@@ -96,9 +100,11 @@ class Arenas(VectorEnv):
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.world, self.steps = ecs.World(), EPISODE
-        arenas, seats = np.divmod(np.arange(num_envs * PLAYERS), PLAYERS)
-        self.players = self.world.spawn(len(seats), Arena(arenas), Seat(seats), Body, Landmarks, Action, Observation)
-        self.world.add(self.players, Reward)
+        self.world.spawn(num_envs * PLAYERS, Player)
+        # Nobody comes or goes, so the order of this query never changes.
+        self.players = self.world.query(Position, Motion, Arena, Landmarks, Action, Observation, Reward)
+        seats = np.asarray(self.players.entities()).reshape(num_envs, PLAYERS)
+        self.players.write(Arena, Arena(seats[:, [[1, 2], [0, 2], [0, 1]]].reshape(-1, PLAYERS - 1)))
         self.world.add_processors(move, look)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict[str, Any]]:
@@ -106,8 +112,9 @@ class Arenas(VectorEnv):
         super().reset(seed=seed)
         drawn = self.np_random.uniform(-1, 1, (2, self.num_envs, PLAYERS, 2))
         places = {"players": drawn[0], "landmarks": drawn[1]} | (options or {})
-        self.world.set(self.players, Body(np.reshape(places["players"], (-1, 2))))
-        self.world.set(self.players, Landmarks(np.repeat(places["landmarks"], PLAYERS, axis=0)))
+        self.players.write(Position, Position(np.reshape(places["players"], (-1, 2))))
+        self.players.write(Motion, Motion())
+        self.players.write(Landmarks, Landmarks(np.repeat(places["landmarks"], PLAYERS, axis=0)))
         self.steps = 0
         return self._advance(dt=0.0), {}
 
@@ -118,15 +125,15 @@ class Arenas(VectorEnv):
         if self.steps == EPISODE:
             observations, rewards = self.reset()[0], np.zeros((self.num_envs, PLAYERS), np.float32)
         else:
-            self.world.set(self.players, Action(actions.ravel()))
+            self.players.write(Action, Action(actions.ravel()))
             self.steps += 1
-            observations, rewards = self._advance(DT), self.world.get(self.players, Reward).value.reshape(-1, PLAYERS)
+            observations, rewards = self._advance(DT), self.players.read(Reward).value.reshape(-1, PLAYERS)
         info = {"rewards": rewards, "_rewards": everywhere}
         return observations, rewards @ np.ones(PLAYERS), ~everywhere, everywhere & (self.steps == EPISODE), info
 
     def _advance(self, dt: float) -> np.ndarray:
         self.world.step(dt)
-        return self.world.get(self.players, Observation).pairs.reshape(self.observation_space.shape)
+        return self.players.read(Observation).pairs.reshape(self.observation_space.shape)
 
 
 def head_for_own_landmark(observations: np.ndarray) -> np.ndarray:

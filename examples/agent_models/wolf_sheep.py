@@ -73,9 +73,12 @@ def hunt(
 ) -> None:
     at.move_to(random.choice(flock.von_neumann(at).cells))
     energy.left -= 1
-    within_reach = [other.entity for other in flock.here(at) if not other.sheep.is_eaten]
-    if within_reach:
-        prey = random.choice(within_reach)
+    prey, found = Entity(), 0
+    for other in flock.here(at):
+        if not other.sheep.is_eaten:
+            found += 1
+            prey = other.entity if random.chance(1 / found) else prey  # Each is as likely in the end.
+    if found:
         sheep[prey].is_eaten = True  # The next wolf sees this at once.
         commands.destroy(prey)
         energy.left += species.gain
