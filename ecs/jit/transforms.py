@@ -1,5 +1,6 @@
-"""Composing two transforms with vector instructions and the same sums as `Vec3` and `Quat`."""
+"""Composing transforms with vector instructions and the same sums as `Vec3` and `Quat`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -14,36 +15,54 @@ F32 = ir.FloatType()
 PIECES = ((0, 4), (16, 4), (32, 2))
 
 
-def compose_transforms(result: int, parent: int, local: int) -> None:
-    """Each is the address of a position, a rotation and a scale."""
-    made, above, own = (record_at(WorldTransform, each) for each in (result, parent, local))
-    made.position = above.position + above.rotation.rotate(above.scale * own.position)
-    made.rotation, made.scale = above.rotation * own.rotation, above.scale * own.scale
+def compose_transforms(*addresses: int) -> None:
+    """Takes the addresses of a result, its parent and its local transform, for each of one, two or four entities.
+
+    No entity may be the parent of another. Compiled, they are done side by side, four lanes each.
+    """
+    for first in range(0, len(addresses), 3):
+        made, above, own = (record_at(WorldTransform, each) for each in addresses[first : first + 3])
+        made.position = above.position + above.rotation.rotate(above.scale * own.position)
+        made.rotation, made.scale = above.rotation * own.rotation, above.scale * own.scale
 
 
-def _pick(builder: Any, first: Any, second: Any, *lanes: int) -> Any:
+def _shuffle(builder: Any, first: Any, second: Any, lanes: Sequence[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(I32, len(lanes)), list(lanes)))
 
 
-def _pieces(builder: Any, address: Any) -> list[Any]:
-    return [
-        builder.inttoptr(builder.add(address, I64(offset)), ir.VectorType(F32, lanes).as_pointer())
-        for offset, lanes in PIECES
-    ]
+def _pick(builder: Any, first: Any, second: Any, *lanes: int) -> Any:
+    """The same choice for each entity: 0 to 3 are its lanes of `first`, and 4 to 7 those of `second`."""
+    width = first.type.count
+    chosen = [start + lane % 4 + lane // 4 * width for start in range(0, width, 4) for lane in lanes]
+    return _shuffle(builder, first, second, chosen)
 
 
-def _load(builder: Any, address: Any) -> tuple[Any, Any, Any]:
+def _pointer(builder: Any, address: Any, offset: int, lanes: int) -> Any:
+    return builder.inttoptr(builder.add(address, I64(offset)), ir.VectorType(F32, lanes).as_pointer())
+
+
+def _load_piece(builder: Any, addresses: Sequence[Any], offset: int, lanes: int) -> Any:
+    if len(addresses) == 1:
+        loaded = builder.load(_pointer(builder, addresses[0], offset, lanes), align=1)
+        return _shuffle(builder, loaded, loaded, range(4))
+    half = len(addresses) // 2
+    halves = (_load_piece(builder, each, offset, lanes) for each in (addresses[:half], addresses[half:]))
+    return _shuffle(builder, next(halves), next(halves), range(8 * half))
+
+
+def _load(builder: Any, addresses: Sequence[Any]) -> tuple[Any, Any, Any]:
     """Four lanes for each field. The last lane of a position or a scale means nothing."""
-    first, second, third = (builder.load(each, align=1) for each in _pieces(builder, address))
-    third = _pick(builder, third, third, 0, 1, 0, 1)
-    return first, _pick(builder, first, second, 3, 4, 5, 6), _pick(builder, second, third, 3, 4, 5, 5)
+    first, second, third = (_load_piece(builder, addresses, *piece) for piece in PIECES)
+    return first, _pick(builder, first, second, 3, 4, 5, 6), _pick(builder, second, third, 3, 4, 5, 6)
 
 
-def _store(builder: Any, address: Any, position: Any, rotation: Any, scale: Any) -> None:
+def _store(builder: Any, addresses: Sequence[Any], position: Any, rotation: Any, scale: Any) -> None:
     first, second = _pick(builder, position, rotation, 0, 1, 2, 4), _pick(builder, rotation, scale, 1, 2, 3, 4)
-    values = first, second, _pick(builder, scale, scale, 1, 2)
-    for value, pointer in zip(values, _pieces(builder, address), strict=True):
-        builder.store(value, pointer, align=1)
+    third = _pick(builder, scale, scale, 1, 2, 3, 0)
+    for number, address in enumerate(addresses):
+        for value, (offset, lanes) in zip((first, second, third), PIECES, strict=True):
+            piece = _shuffle(builder, value, value, range(4 * number, 4 * number + lanes))
+            builder.store(piece, _pointer(builder, address, offset, lanes), align=1)
 
 
 def _cross(builder: Any, left: Any, right: Any) -> Any:
@@ -53,8 +72,12 @@ def _cross(builder: Any, left: Any, right: Any) -> Any:
     return turned(builder.fsub(builder.fmul(left, turned(right)), builder.fmul(turned(left), right)))
 
 
+def _everywhere(builder: Any, vector: Any, lane: int) -> Any:
+    return _pick(builder, vector, vector, lane, lane, lane, lane)
+
+
 def _times_w(builder: Any, vector: Any, rotation: Any) -> Any:
-    return builder.fmul(vector, _pick(builder, rotation, rotation, 3, 3, 3, 3))
+    return builder.fmul(vector, _everywhere(builder, rotation, 3))
 
 
 def _rotated(builder: Any, rotation: Any, point: Any) -> Any:
@@ -66,19 +89,17 @@ def _rotated(builder: Any, rotation: Any, point: Any) -> Any:
 def _product(builder: Any, left: Any, right: Any) -> Any:
     axis = builder.fadd(_times_w(builder, right, left), _times_w(builder, left, right))
     products = builder.fmul(left, right)
-    x, y, z, w = (builder.extract_element(products, I32(lane)) for lane in range(4))
-    w = builder.fsub(w, builder.fadd(builder.fadd(x, y), z))
-    return builder.insert_element(builder.fadd(axis, _cross(builder, left, right)), w, I32(3))
+    x, y, z = (_everywhere(builder, products, lane) for lane in range(3))
+    w = builder.fsub(products, builder.fadd(builder.fadd(x, y), z))
+    return _pick(builder, builder.fadd(axis, _cross(builder, left, right)), w, 0, 1, 2, 7)
 
 
 @native(compose_transforms)
-def _compose_transforms(result: Any, parent: Any, local: Any) -> Typed:
+def _compose_transforms(*addresses: Any) -> Typed:
     def emit(context: Any, builder: Any, *values: Any) -> None:
-        made, above, own = (
-            as_i64(context, builder, *pair) for pair in zip((result, parent, local), values, strict=True)
-        )
-        (origin, turn, stretch), (position, rotation, scale) = _load(builder, above), _load(builder, own)
+        given = [as_i64(context, builder, *pair) for pair in zip(addresses, values, strict=True)]
+        (origin, turn, stretch), (position, rotation, scale) = _load(builder, given[1::3]), _load(builder, given[2::3])
         position = builder.fadd(origin, _rotated(builder, turn, builder.fmul(stretch, position)))
-        _store(builder, made, position, _product(builder, turn, rotation), builder.fmul(stretch, scale))
+        _store(builder, given[::3], position, _product(builder, turn, rotation), builder.fmul(stretch, scale))
 
     return types.none, emit

@@ -16,18 +16,15 @@ from ecs.execution.hooks import (
     share_code,
     spread,
 )
-from ecs.jit.codes import call_by_address
 from ecs.jit.kernel import entry
 from ecs.jit.primitives import load_i32
 from ecs.parameters.parameter import Grain, Host, Parameter
 from ecs.parameters.source import SweepSource
 from ecs.parameters.visit import Visit
 from ecs.relations.levels import Levels, refresh, stamp_world_transforms
-from ecs.relations.transforms import compose_task
+from ecs.relations.transforms import TASKS_IN_STEP, compose_tasks
 from ecs.storage.blocks import Block, free_with
 from ecs.storage.tables import Tables
-
-TASKS_WORTH_THREADS = 4  # In one level. Each is some ten microseconds.
 
 
 class Hierarchy:
@@ -40,14 +37,11 @@ def propagate(tables: Tables, run: Run, argument: Argument) -> int:
     refresh(tables, levels)
     starts = levels.level_starts
     for at in range(starts.address, starts.address + starts.size - 4, 4):
-        levels.first_task, count = load_i32(at), load_i32(at + 4) - load_i32(at)
-        if count < TASKS_WORTH_THREADS:
-            for number in range(count):
-                call_by_address(levels.task_code, argument.state, number)
-        elif must_start_threads(run):
+        levels.first_task, levels.end_task = load_i32(at), load_i32(at + 4)
+        groups = (levels.end_task - levels.first_task + TASKS_IN_STEP - 1) // TASKS_IN_STEP
+        if groups > 1 and must_start_threads(run):
             return NEEDS_THREADS
-        else:
-            spread(run, levels.task_code, argument.state, count)
+        spread(run, levels.task_code, argument.state, groups)
     stamp_world_transforms(tables, levels, run.version)
     return DONE
 
@@ -74,7 +68,7 @@ class HierarchyParameter(Parameter):
         self._blocks = free_with(self, [each for each in fields if isinstance(each, Block)])
 
     def argument(self) -> ArgumentPlan:
-        self._levels.task_code = share_code(compose_task)
+        self._levels.task_code = share_code(compose_tasks)
         return ArgumentPlan(state=address_of(self._levels), before=hook_code(propagate))
 
     @property

@@ -10,13 +10,14 @@ from ecs.elements.fields import i32, i64
 from ecs.elements.state import Struct
 from ecs.elements.transform import Transform
 from ecs.jit.kernel import helper, inlined
-from ecs.jit.primitives import fill_bytes, load_i32, store_i32, store_i64
-from ecs.relations.links import Graph, nodes_of
+from ecs.jit.primitives import fill_bytes, load_i32, prefetch, store_i32, store_i64
+from ecs.relations.links import NODE_BYTES, Graph, nodes_of
 from ecs.storage.blocks import Block, extend, resize
-from ecs.storage.rows import handles_address, place_of
+from ecs.storage.rows import PREFETCH_AHEAD, handles_address, place_of, prefetch_slot
 from ecs.storage.tables import ABSENT, HANDLE_BYTES, Tables
 
 TRANSFORM_BYTES = Transform._schema_.dtype.itemsize
+PREFETCH_MARGIN = 12  # `runs` and `parents` have room for this many more items, which only a prefetch uses.
 TASK_ROWS = 1024  # A task ends at the first change of chunk after this many.
 
 
@@ -27,6 +28,17 @@ class Run(Struct):
     world: i64
     first: i32  # A position in `Levels.parents`.
     count: i32
+
+
+class Walk(Struct):
+    """How far a task has got. All but `left` are addresses."""
+
+    next_run: i64
+    last_run_end: i64
+    parent: i64  # Where the address of the next entity's parent is.
+    local: i64
+    world: i64
+    left: i64  # The entities that remain in the present run.
 
 
 class Placement(Struct):
@@ -50,16 +62,18 @@ class Levels(Struct):
     graph: i64
     local_element: i64
     world_element: i64
-    identity: Transform  # For an entity that has no transform of its own.
+    identity: Transform  # Also for an entity that has no transform of its own.
     graph_revision: i64 = -1
     build: i64
     task_code: i64
     first_task: i64  # Of the level that is being worked out.
+    end_task: i64
+    idle: Walk
     watched: Block
     level_starts: Block  # Positions in `task_starts`, as i32, and then its end.
     task_starts: Block  # Positions in `runs`, likewise.
     runs: Block
-    parents: Block  # The address of each parent's world transform, or zero for a root.
+    parents: Block  # The address of each parent's world transform. That of a root is `identity`.
     ancestors: Block  # World transforms of ancestors that lack the fragment.
     # Only while building.
     placements: Block  # By slot.
@@ -100,6 +114,19 @@ def _parent(graph: Graph, index: int) -> int:
 
 
 @inlined
+def _look_ahead(
+    tables: Tables, graph: Graph, placements: Column[Placement], indices: int, step: int, position: int, count: int
+) -> None:
+    """Start loading what later entities of a list need: first their own entries, and then their parents'."""
+    far = load_i32(indices + step * min(position + 2 * PREFETCH_AHEAD, count - 1))
+    near = _parent(graph, load_i32(indices + step * min(position + PREFETCH_AHEAD, count - 1)))
+    prefetch(graph.nodes + far * NODE_BYTES)
+    for index in (far, near):
+        prefetch_slot(tables, index)
+        prefetch(address_of(placements) + index * PLACEMENT_BYTES)
+
+
+@inlined
 def _append(block: Block, value: int) -> None:
     store_i32(extend(block, 4), value)
 
@@ -133,6 +160,7 @@ def _sort_by_level(tables: Tables, levels: Levels, placements: Column[Placement]
         handles = handles_address(tables, tables.chunks[watched.number])
         for row in range(watched.count if _offset(tables, watched.number, levels.world_element) != ABSENT else 0):
             index = load_i32(handles + HANDLE_BYTES * row)
+            _look_ahead(tables, record_at(Graph, levels.graph), placements, handles, HANDLE_BYTES, row, watched.count)
             deepest = max(deepest, _place(tables, levels, placements, index))
             _append(members, index)
     for at in range(others.address, others.address + others.size, 4):
@@ -153,12 +181,13 @@ def _sort_by_level(tables: Tables, levels: Levels, placements: Column[Placement]
 @helper
 def _list_runs(tables: Tables, levels: Levels, placements: Column[Placement]) -> None:
     graph, count, runs = record_at(Graph, levels.graph), levels.order.size // 4, levels.runs
-    parents = resize(levels.parents, 8 * count)
+    parents = resize(levels.parents, 8 * (count + PREFETCH_MARGIN))
     spare = resize(levels.ancestors, levels.others.size // 4 * TRANSFORM_BYTES)
     runs.size = levels.task_starts.size = levels.level_starts.size = 0
     level, chunk, task_start, next_local, next_world = -1, 0, 0, 0, 0
     for i in range(count):
         index = load_i32(levels.order.address + 4 * i)
+        _look_ahead(tables, graph, placements, levels.order.address, 4, i, count)
         slot, placement = tables.slots[index], placements[index]
         row = tables.chunks[slot.chunk].address + slot.row * TRANSFORM_BYTES
         offset = _offset(tables, slot.chunk, levels.local_element)
@@ -180,6 +209,7 @@ def _list_runs(tables: Tables, levels: Levels, placements: Column[Placement]) ->
         next_local, next_world = local + TRANSFORM_BYTES, placement.world + TRANSFORM_BYTES
     _append(levels.level_starts, levels.task_starts.size // 4)
     _append(levels.task_starts, runs.size // RUN_BYTES)
+    extend(runs, PREFETCH_MARGIN * RUN_BYTES)
 
 
 @helper
@@ -193,6 +223,7 @@ def refresh(tables: Tables, levels: Levels) -> None:
         address = resize(levels.placements, tables.slot_count * PLACEMENT_BYTES)
         fill_bytes(address + cleared, 0, levels.placements.size - cleared)
         placements = column_at(Placement, address, tables.slot_count)
+        placements[0].world = address_of(levels.identity)
         _sort_by_level(tables, levels, placements)
         _list_runs(tables, levels, placements)
     levels.graph_revision = revision

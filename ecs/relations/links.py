@@ -29,6 +29,9 @@ class Node(Struct):
     next_unsorted: i32  # Not zero if its sources may be out of order.
 
 
+NODE_BYTES = Node._schema_.dtype.itemsize
+
+
 class Graph(Struct):
     tables: i64
     nodes: i64
