@@ -87,10 +87,10 @@ def test_threads_and_a_clone_give_the_same_bits(two_threads):
     worlds = []
     for threads in (1, two_threads):
         rng, world = np.random.default_rng(5), ecs.World(max_rows=256, threads=threads)
-        level = world.spawn(5000, random_transforms(rng, 5000), WorldTransform)
+        level = world.spawn(9000, random_transforms(rng, 9000), WorldTransform)
         for _ in range(4):
-            parents = level[rng.integers(5000, size=5000)]
-            level = world.spawn(5000, random_transforms(rng, 5000), WorldTransform, ChildOf(parents))
+            parents = level[rng.integers(9000, size=9000)]
+            level = world.spawn(9000, random_transforms(rng, 9000), WorldTransform, ChildOf(parents))
         world.add_processors(ecs.propagate_transforms)
         worlds += [world, world.clone()]
     for world in worlds:
@@ -98,6 +98,21 @@ def test_threads_and_a_clone_give_the_same_bits(two_threads):
     assert len({world.digest() for world in worlds}) == 1
     assert [bool(world._context.run.spread_code) for world in worlds] == [False, False, True, True]
     check(world, level[::500])
+
+
+def test_tasks_done_side_by_side_give_the_bits_of_one_at_a_time():
+    results = []
+    for settings in ({"max_rows": 100}, {"chunk_bytes": 2**22}):  # In the second, a level is one task.
+        rng, world = np.random.default_rng(6), ecs.World(**settings)
+        entities = world.spawn(30_000, random_transforms(rng, 30_000), WorldTransform)
+        children = np.flatnonzero(np.arange(30_000) % 6)
+        world.add(entities[children], ChildOf(entities[children - rng.integers(1, children % 6 + 1)]))
+        world.remove(entities[::97], WorldTransform)
+        world.add_processors(ecs.propagate_transforms)
+        world.step(dt=1.0)
+        results.append(world.get(entities[world.has(entities, WorldTransform)], WorldTransform))
+    assert np.array_equal(*results)
+    check(world, entities[1:60])
 
 
 @pytest.mark.parametrize("order", [1, -1])
