@@ -10,7 +10,7 @@ from ecs.elements.entity import Entity
 from ecs.execution.hooks import ArgumentPlan, Run
 from ecs.jit.codes import call_by_address, code_address
 from ecs.jit.stack import stack_memory
-from ecs.parameters.parameter import Declaration, Grain, Parameter, runs_on_threads
+from ecs.parameters.parameter import Declaration, Grain, Host, Parameter, runs_on_threads
 from ecs.parameters.source import SweepSource
 from ecs.parameters.visit import Visit
 from ecs.spaces.declaration import Space, placing_of
@@ -80,9 +80,14 @@ class SpaceParameter(Parameter):
         start, memory = sweep.constant(start_forecast), sweep.constant(stack_memory)
         return sweep.assign(f"forecast_{index}", f"{start}({memory}({FORECAST_BYTES}), {index}, {used[0]}, {used[1]})")
 
+    def bind(self, host: Host) -> None:
+        super().bind(host)
+        for element in (*self.cls._fields_.values(), *self.cls._all_of_, *self.cls._any_of_, *self.cls._none_of_):
+            host.context.storage.elements.number(element)  # One that clashes is refused now, and not in a step.
+        self._spaces, self._follows = host.context.part(Spaces), self._is_live(host.processor)
+
     def argument(self) -> ArgumentPlan:
-        self._state = self.host.context.part(Spaces).state(self.cls)
-        self._follows = self._is_live(self.host.processor)
+        self._state = self._spaces.state(self.cls)
         if not self.host.in_python:
             index = self._state.index
             index.within_code, index.nearest_code = (

@@ -95,6 +95,7 @@ class Spaces(Part, saved_as="spaces"):
         super().__init__(context)
         self._settings: dict[str, SpaceSettings] = {}
         self._states: dict[type[Space], SpaceState] = {}
+        self._taken: list[type[Space]] = []  # By processors.
         self._passing: dict[type[Space], tuple[int, SpaceState]] = {}
 
     def _new_state(self, cls: type[Space]) -> SpaceState:
@@ -128,8 +129,24 @@ class Spaces(Part, saved_as="spaces"):
                 state.configure(settings)
 
     def follow_processors(self, parameters: Sequence[Any]) -> None:
-        used = {each.cls for each in parameters}
-        self._states = {cls: state for cls, state in self._states.items() if cls in used}
+        classes = dict.fromkeys(each.cls for each in parameters if isinstance(each.cls, type))
+        self._taken = [cls for cls in classes if issubclass(cls, Space)]
+        self._states = {cls: state for cls, state in self._states.items() if cls in self._taken}
+
+    def holding(self, word: np.ndarray) -> list[type[Space]]:
+        """Those that processors take, and that this entity is in."""
+        storage = self.context.storage
+
+        def has(cls: Any) -> bool:
+            return bool(storage.locate(word, storage.elements.number(cls), True)[1] > 0)
+
+        return [
+            cls
+            for cls in self._taken
+            if all(map(has, [*cls._fields_.values(), *cls._all_of_, *filter(None, [cls._apart_])]))
+            and (not cls._any_of_ or any(map(has, cls._any_of_)))
+            and not any(map(has, cls._none_of_))
+        ]
 
     @property
     def nbytes(self) -> int:

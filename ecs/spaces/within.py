@@ -77,7 +77,7 @@ def _scan(
 
 @helper
 def _search_arena(index: SpaceIndex, search: Search, number: int) -> int:
-    search.is_vast = search.radius > VAST
+    search.is_vast = VAST < search.radius < math.inf
     asked, arena = local_copy(search), arena_at(index, number)
     limit = largest_square(as_f32(asked.radius * SHRINK) if asked.is_vast else asked.radius)
     out, found, done = address_of(search) + FOUND, 0, asked.resume  # Entries before `done` have been dealt with.
@@ -152,7 +152,7 @@ def find_within(index_address: int, search_address: int) -> int:
     number = begin(index, search)
     if number == NOWHERE or search.radius < 0:
         return 0
-    arena, shape = arena_at(index, number), shape_of(index, search.radius > VAST)
+    arena, shape = arena_at(index, number), shape_of(index, VAST < search.radius < math.inf)
     if arena.slicing != NOWHERE or shape & IS_VAST:
         return _search_arena(index, search, number)
     if index.wraps and is_clear(index, search.x, search.y, search.z, reach_of(index, search.radius)):

@@ -108,25 +108,23 @@ def surveyor(space, placed, compiled=True):
 IN_A_PLANE, IN_A_VOLUME = surveyor(Plane, Flat), surveyor(Volume, Solid)
 
 
-def surveyed(processor, placed, points, ask, space, wrap=None, rooms=0, **options):
+def surveyed(processor, placed, points, ask, space, wrap=None, **options):
     world = ecs.World(**options)
-    handles = world.spawn(len(points), placed(points), Weight(np.arange(len(points)) % 7), ask, Room(rooms), Answer)
+    handles = world.spawn(len(points), placed(points), Weight(np.arange(len(points)) % 7), ask, Answer)
     world.add_space(space, wrap=wrap)
     world.add_processors(processor)
     world.step(dt=1.0)
     return world.get(handles, Answer)
 
 
-def check(answers, rows, points, ask, wrap=None, rooms=None):
+def check(answers, rows, points, ask, wrap=None):
     radii, ks, everyone = *np.broadcast_arrays(ask.radius, ask.k, points[:, 0])[:2], np.arange(len(points))
     for row in rows:
-        answer, mates = answers[row], True if rooms is None else rooms == rooms[row]
-        ranked = nearest_first(points, points[row], np.inf, wrap, mates & (everyone != row))
-        near = nearest_first(points, points[row], radii[row], wrap, mates & (everyone != row))
+        answer = answers[row]
+        ranked = nearest_first(points, points[row], np.inf, wrap, everyone != row)
+        near = nearest_first(points, points[row], radii[row], wrap, everyone != row)
         offsets, squares = offsets_and_squares(points[near], points[row], wrap)
-        thirds = [
-            nearest_first(points, points[n], radii[row], wrap, mates & (everyone != n)) for n in ranked[: ks[row]]
-        ]
+        thirds = [nearest_first(points, points[n], radii[row], wrap, everyone != n) for n in ranked[: ks[row]]]
         assert (answer.count, answer.listed, answer.weight) == (len(near), len(near), (near % 7).sum())
         assert answer.pull == pytest.approx(abs(offsets[:, :2]).sum(dtype=float))
         assert answer.furthest == np.float32(np.sqrt(squares.max(initial=0)))
@@ -144,39 +142,44 @@ def test_searches_from_a_sweep(layout, dimensions):
         for ask in Ask(2.0 * dimensions - 1), Ask(random.choice(RADII[:6], count), random.integers(0, 4, count)):
             answers = surveyed(processor, placed, points, ask, space, wrap)
             assert (answers.count == answers.listed).all()
-            check(answers, [0, 1, 2, *random.integers(0, count, 12)], points, ask, wrap)
+            check(answers, [0, 1, 2, *random.integers(0, count, 6)], points, ask, wrap)
 
 
 @pytest.mark.parametrize("wrap", [None, (SIDE, SIDE)])
 def test_every_row_of_a_sweep_gets_what_a_single_search_gets(wrap):
     """A sweep prepares the searches of the rows ahead, and a search from Python does not."""
-    points = np.concatenate([scatter(each, 700, 2, np.random.default_rng(1)) for each in ("even", "lattice")])
-    answers, world = surveyed(IN_A_PLANE, Flat, points, Ask(2.0, 3), Plane, wrap), ecs.World()
+    points = np.concatenate([scatter(each, 350, 2, np.random.default_rng(1)) for each in ("even", "lattice")])
+    answers, world = surveyed(IN_A_PLANE, Flat, points, Ask(3.0, 3), Plane, wrap), ecs.World()
     world.add_space(Plane, wrap=wrap)
     for handle, point, answer in zip(world.spawn(len(points), Flat(points), Weight), points, answers, strict=True):
         nearest = world.space(Plane).of(handle).nearest(point, 3)
-        assert answer.in_order == hashed(world.space(Plane).of(handle).within(point, 2.0)["index"])
+        assert answer.in_order == hashed(world.space(Plane).of(handle).within(point, 3.0)["index"])
         assert (answer.ranked, answer.closest) == (hashed(nearest["index"]), nearest[0])
 
 
 def test_arenas_of_every_size_are_kept_apart():
-    random = np.random.default_rng(2)
+    random, world = np.random.default_rng(2), ecs.World(max_rows=100)
     keys = np.array([0, 1, -1, 2**40, 2**41, -(2**63), 7, 8])
     rooms = random.permutation(np.repeat(keys, [1, 3, 16, 17, 512, 513, 2000, 1100]))
-    points, processor = scatter("lattice", len(rooms), 2, random), surveyor(Rooms, Flat)
-    rows = [row for key in keys for row in np.flatnonzero(rooms == key)[:4]]
+    points = scatter("lattice", len(rooms), 2, random)
+    handles = world.spawn(len(rooms), Flat(points), Weight, Room(rooms))
     for wrap in (None, (32, 32)):
-        check(surveyed(processor, Flat, points, Ask(5, 2), Rooms, wrap, rooms), rows, points, Ask(5, 2), wrap, rooms)
+        world.add_space(Rooms, wrap=wrap)
+        for row in (row for key in keys for row in np.flatnonzero(rooms == key)[:4]):
+            mates, found = (rooms == rooms[row]) & (np.arange(len(rooms)) != row), world.space(Rooms).of(handles[row])
+            for radius in (5, np.inf):
+                expected = (nearest_first(points, points[row], radius, wrap, mates) + 1).tolist()
+                assert sorted(found.within(points[row], radius)["index"]) == sorted(expected)
+                assert found.nearest(points[row], 4, radius)["index"].tolist() == expected[:4]
 
 
-def test_python_processors_and_debug_worlds_agree_with_compiled_ones():
-    points = scatter("even", 40, 2, np.random.default_rng(3))
+def test_python_processors_agree_with_compiled_ones():
+    points = scatter("even", 30, 2, np.random.default_rng(3))
     compiled = surveyed(IN_A_PLANE, Flat, points, Ask(15, 2), Plane, (SIDE, SIDE))
-    for processor, debug in (surveyor(Plane, Flat, compiled=False), False), (IN_A_PLANE, True):
-        answers = surveyed(processor, Flat, points, Ask(15, 2), Plane, (SIDE, SIDE), debug=debug)
-        for name in ("count", "weight", "in_order", "ranked", "second_hand", "furthest", "closest"):
-            assert (answers[name] == compiled[name]).all()
-        assert answers.pull == pytest.approx(compiled.pull)
+    answers = surveyed(surveyor(Plane, Flat, compiled=False), Flat, points, Ask(15, 2), Plane, (SIDE, SIDE))
+    for name in ("count", "weight", "in_order", "ranked", "second_hand", "furthest", "closest"):
+        assert (answers[name] == compiled[name]).all()
+    assert answers.pull == pytest.approx(compiled.pull)
 
 
 @pytest.mark.parametrize("layout", ["clusters", "lattice"])

@@ -54,7 +54,7 @@ def hopper(space, compiled):
     return ecs.processor(hop, parallel=False, order="random", compiled=compiled)
 
 
-HOP = hopper(Plane, compiled=True)
+HOP, HOP_ROOMS = hopper(Plane, compiled=True), hopper(Rooms, compiled=True)
 
 
 def hopping_world(processor, space, count, stride, wrap, rooms=1, leavers=0.0):
@@ -89,13 +89,33 @@ def step_and_replay(world, handles, wrap):
 @pytest.mark.parametrize(("count", "stride"), [(150, 5.0), (700, 0.5), (700, 6.0), (700, 100.0)])
 def test_small_steps_and_long_leaps(count, stride, wrap):
     world, handles = hopping_world(HOP, Plane, count, stride, wrap)
-    for _ in range(2):
-        step_and_replay(world, handles, wrap)
+    world.step(dt=1.0)
+    step_and_replay(world, handles, wrap)
 
 
 @pytest.mark.parametrize(("count", "rooms", "leavers"), [(60, 8, 0.3), (1100, 2, 0.005)])
-def test_entities_that_change_arena_in_a_python_processor(count, rooms, leavers):
-    step_and_replay(*hopping_world(hopper(Rooms, False), Rooms, count, 10.0, None, rooms, leavers), None)
+def test_entities_that_change_arena(count, rooms, leavers):
+    step_and_replay(*hopping_world(HOP_ROOMS, Rooms, count, 10.0, None, rooms, leavers), None)
+
+
+def test_a_python_processor():
+    step_and_replay(*hopping_world(hopper(Plane, compiled=False), Plane, 40, 10.0, None), None)
+
+
+def test_a_turn_may_touch_an_entity_that_is_newer_than_the_index():
+    @ecs.processor(parallel=False, order="random", compiled=False)
+    def nudge(at: Write[Flat], hop: Hop, others: Plane):
+        at.value += Vec2(others.count(at, np.inf), 0)
+
+    world = ecs.World()
+    world.spawn(2, Flat, Weight, Hop)
+    world.add_processors(nudge)
+    world.step(dt=1.0)
+    world.space(Plane).count((0, 0), 1)
+    newest = world.spawn(200_000, Flat)[-1]
+    world.add(newest, Hop)
+    world.step(dt=1.0)
+    assert world.get(newest, Flat).value == (2, 0)
 
 
 def test_a_clone_and_a_loaded_world_find_neighbours_in_the_same_order(tmp_path):

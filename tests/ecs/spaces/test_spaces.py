@@ -56,6 +56,8 @@ def test_filters_and_fields_that_differ_row_by_row():
     world.remove(handles[8], Hidden)
     world.set(handles[9], Load(-9))
     before = list(seen)
+    assert [n for n in range(12) if world.inspect(handles[n]).spaces == [Shown]] == [1, 2, 3, 6, 7, 8, 9, 10, 11]
+    assert "Shown  [space]" in repr(world.inspect(handles[1]))
     world.step(dt=1.0)
     assert [(each.entity, each.load.value) for each in before] == [(handles[n], n) for n in (1, 2, 3, 6, 7, 9, 10, 11)]
     assert [each.load.value for each in seen] == [1, 2, 3, 6, 7, 8, -9, 10, 11]
@@ -94,7 +96,7 @@ def test_a_processor_sees_the_space_as_it_was_before_it_began():
                 weights[i].value = other.weight.value
             at[i].value += Vec2(100.0, 0.0)
 
-    world = ecs.World(max_rows=2)
+    world = ecs.World(max_rows=2, debug=True)
     handles = world.spawn(5, along_x(5), Weight(np.arange(5)))
     world.add_processors(pass_on)
     world.step(dt=1.0)
@@ -175,6 +177,11 @@ def test_memory_is_counted_and_does_not_follow_the_extent():
         world.space(Plane).count((0, 0), 1)
         sizes.append(world.memory().spaces)
     assert 2000 * 28 < sizes[0] == sizes[1] < 2000 * 120
+    crowd = world.spawn(50_000, Flat, Weight)
+    assert world.space(Plane).count((0, 0), 0) == 50_000
+    world.destroy(crowd)
+    assert world.space(Plane).count((0, 0), 0) == 0
+    assert world.memory().spaces < 2 * sizes[0]
 
 
 def test_settings_are_part_of_the_state():
@@ -245,6 +252,10 @@ def test_wrong_uses_in_a_processor():
     def write(at: Flat, plane: Write[Plane]):
         pass
 
+    def migrate(room: Write[Room], at: Flat, rooms: Rooms):
+        for other in rooms.nearest(at):
+            room.number = rooms.of(other.entity).count(at, 1)
+
     def misspell(weight: Write[Weight], at: Flat, plane: Plane):
         for other in plane.nearest(at):
             weight.value = other.wieght.value
@@ -253,7 +264,8 @@ def test_wrong_uses_in_a_processor():
         for other in plane.nearest(at):
             other.weight.value = 1
 
-    for function, message in (write, "only read"), (misspell, "Did you mean 'weight'"), (change, "read-only|Write"):
+    refusals = {write: "only read", migrate: "is a race", misspell: "Did you mean 'weight'", change: "read-only|Write"}
+    for function, message in refusals.items():
         with pytest.raises(ecs.CompileError, match=message):
             world = ecs.World()
             world.add_processors(ecs.processor(function))
