@@ -10,6 +10,7 @@ from benchmarks import peers, report
 Part = Literal[
     "sweeps",
     "structure",
+    "spaces",
     "buffers",
     "hierarchy",
     "messages",
@@ -25,6 +26,7 @@ Part = Literal[
 ]
 PACKAGES = {
     "sweeps": ["esper"],
+    "spaces": ["scipy"],
     "crowds": ["jupedsim"],
     "flocks": ["mesa", "networkx"],
     "traffic": ["sumo"],

@@ -10,6 +10,7 @@ from ecs.elements.kinds import Element
 from ecs.errors import counted
 from ecs.messages.mail import Mail
 from ecs.relations.index import Relations
+from ecs.spaces.state import Spaces
 from ecs.storage.storage import Storage
 
 MESSAGES_SHOWN = 10
@@ -18,13 +19,16 @@ MESSAGES_SHOWN = 10
 class Inspection(Mapping[type[Element], Element]):
     """Copies of an entity's elements, by class and in order of name."""
 
-    def __init__(self, storage: Storage, word: np.ndarray, relations: Relations, mail: Mail | None) -> None:
+    def __init__(
+        self, storage: Storage, word: np.ndarray, relations: Relations, mail: Mail | None, spaces: Spaces | None
+    ) -> None:
         classes = storage.elements_of(word)
         self.entity = handles(word)[0]
         self._values = {cls: storage.value(word, cls) for cls in classes}
         self.disabled = {cls for cls in classes if storage.locate(word, storage.elements.number(cls), True)[1] <= 0}
         self.source_counts = relations.source_counts(word)  # For each relation that points at it.
         self.messages = list(mail.waiting_for(self.entity)) if mail else []  # Each with the processor yet to read it.
+        self.spaces = spaces.holding(word) if spaces else []
 
     def __getitem__(self, cls: type[Element]) -> Element:
         return self._values[cls]
@@ -44,6 +48,7 @@ class Inspection(Mapping[type[Element], Element]):
             (f"{cls.__name__} of {counted(count, 'entity', 'entities')}", "points here")
             for cls, count in self.source_counts.items()
         ]
+        rows += [(cls.__name__, "space") for cls in self.spaces]
         rows += [(repr(message), f"message for {reader}") for reader, message in self.messages[:MESSAGES_SHOWN]]
         if len(self.messages) > MESSAGES_SHOWN:
             rows.append((f"and {len(self.messages) - MESSAGES_SHOWN:,} more", "messages"))

@@ -195,7 +195,8 @@ class World(WorldAccess):
         """Copies of all that one entity has, as a mapping from class to value that prints well."""
         if as_handles(entity).ndim:
             raise TypeError("this takes one entity; for a batch, use has(batch, T) or get(batch, T)")
-        return Inspection(self._storage, words_of(entity), self._scheduler.committer.relations, self._mail())
+        relations, spaces = self._scheduler.committer.relations, self._context.parts.get(Spaces)
+        return Inspection(self._storage, words_of(entity), relations, self._mail(), spaces)
 
     def add(self, entity: Entities, element: ElementOrClass) -> None:
         """Add an element, and enable it. If it is there, a value overwrites it and a class leaves it."""
