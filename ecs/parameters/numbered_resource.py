@@ -10,8 +10,9 @@ from ecs.elements.fields import i64
 from ecs.elements.resource import Resource
 from ecs.elements.state import Struct
 from ecs.execution.hooks import DONE, NEEDS_PYTHON, Argument, ArgumentPlan, Run, hook_code
+from ecs.execution.parts import Part
 from ecs.jit.kernel import entry, inlined
-from ecs.jit.primitives import load_i64
+from ecs.jit.primitives import load_i64, store_i64
 from ecs.parameters.annotations import is_subclass
 from ecs.parameters.gather import GatherParameter
 from ecs.parameters.parameter import Parameter
@@ -23,8 +24,18 @@ from ecs.storage.scans import Selection, fill_mask
 from ecs.storage.tables import HANDLE_BYTES, Tables
 
 
+class Fillings(Part):
+    """Each resource's `filled_at`, by the key of its class."""
+
+    def __init__(self, context: Any) -> None:
+        super().__init__(context)
+        self.revisions: dict[int, np.ndarray] = {}
+
+
 class RowCheck(Struct):
     column: i64  # The address of the resource's field: where its handles are, and how many it has room for.
+    filled_at: i64  # The address of the storage revision at which it was last filled, or found right.
+    is_filling: i64
     is_excused: i64  # For one call of the hook.
 
 
@@ -39,8 +50,16 @@ def _differ(theirs: int, ours: int, count: int) -> bool:
 
 @entry
 def compare_rows(tables: Tables, run: Run, argument: Argument) -> int:
-    """Quick, and enough to tell that all is well. Python looks into whatever else it finds."""
-    state, listed = record_at(RowCheck, argument.state), record_at(Selection, run.listed)
+    """Enough to tell that all is well. Python looks into whatever else it finds.
+
+    Since the structure last changed, every query has listed rows in one order. So if the resource was filled since
+    then, a whole chunk agrees when its first and last handles do.
+    """
+    state = record_at(RowCheck, argument.state)
+    if state.is_filling:
+        store_i64(state.filled_at, run.revision)
+        return DONE
+    listed, is_fresh = record_at(Selection, run.listed), load_i64(state.filled_at) == run.revision
     handles, room, count = load_i64(state.column), load_i64(state.column + 8), run.query_rows
     if state.is_excused or not run.task_count:
         state.is_excused = 0
@@ -51,7 +70,8 @@ def compare_rows(tables: Tables, run: Run, argument: Argument) -> int:
         chunk = tables.chunks[task.chunk]
         theirs, ours = handles + HANDLE_BYTES * task.first_row, handles_address(tables, chunk)
         if task.rows == chunk.count:
-            if _differ(theirs, ours, task.rows):
+            last = HANDLE_BYTES * (task.rows - 1)
+            if _differ(theirs, ours, 1 if is_fresh else task.rows) or _differ(theirs + last, ours + last, 1):
                 return NEEDS_PYTHON
         elif task.rows:
             fill_mask(tables, listed.terms, chunk, address_of(listed.mask))
@@ -59,6 +79,7 @@ def compare_rows(tables: Tables, run: Run, argument: Argument) -> int:
                 if listed.mask[row] and load_i64(theirs) != load_i64(ours + HANDLE_BYTES * row):
                     return NEEDS_PYTHON
                 theirs += HANDLE_BYTES * listed.mask[row]
+    store_i64(state.filled_at, run.revision)
     return DONE
 
 
@@ -80,9 +101,13 @@ class NumberedResourceParameter(ResourceParameter):
 
     def argument(self) -> ArgumentPlan:
         plan = super().argument()
-        if self.writable or self.resource is None or not self._mixes_rows():
+        if self.resource is None or not (self.writable or self._mixes_rows()):
             return plan
-        self._state = RowCheck(self.resource._address + self.cls._schema_.fields[self.cls._rows_].offset)
+        schema, revisions = self.cls._schema_, self.host.context.part(Fillings).revisions
+        filled_at = revisions.setdefault(schema.key, np.empty(1, np.int64))
+        filled_at[0] = -1  # The resource may be a new one.
+        column = self.resource._address + schema.fields[self.cls._rows_].offset
+        self._state = RowCheck(column, address_of(filled_at), int(self.writable))
         return plan._replace(state=address_of(self._state), before=hook_code(compare_rows))
 
     def serve(self, run: Run) -> None:

@@ -145,9 +145,9 @@ def rows_kept_apart(heard: Write[Heard], spot: Spot, row: Row, values: Gather[Va
         heard.total += values[row].own * (other.row >= 0)
 
 
-def listeners(function, compiled=False):
+def listeners(function, compiled=False, max_rows=2):
     """Four that stand apart, so each hears only itself."""
-    world = ecs.World(max_rows=2)
+    world = ecs.World(max_rows=max_rows)
     world.destroy(world.spawn(1, Spot))  # A bystander's archetype comes first.
     world.add_resource(spatial.make_grid((0, 0, 9, 9), 1, capacity=6))
     world.add_processors(index_all, ecs.processor(function, compiled=compiled, none_of=[Asleep]))
@@ -185,4 +185,15 @@ def test_a_grid_that_is_out_of_date_is_refused_unless_rows_were_only_added():
     assert world.get(newcomer[0], Heard).total == 40
     world.destroy([newcomer[0], four[3]])
     with pytest.raises(ecs.ProcessorError, match=r"row 3 is .* there, and does not exist here"):
+        world.step(1.0)
+
+
+def test_rows_that_change_places_inside_a_chunk_are_noticed():
+    world, four = listeners(by_row, max_rows=4)
+    world.step(1.0)
+    world.remove_processors(index_all)
+    world.step(1.0)
+    world.set(four, Value([10, 30, 20, 40]))
+    world.sort(Value)
+    with pytest.raises(ecs.ProcessorError, match="row 1 is"):
         world.step(1.0)
