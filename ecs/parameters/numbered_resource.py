@@ -78,7 +78,7 @@ def compare_rows(tables: Tables, run: Run, argument: Argument) -> int:
             for row in range(chunk.count):
                 if listed.mask[row] and load_i64(theirs) != load_i64(ours + HANDLE_BYTES * row):
                     return NEEDS_PYTHON
-                theirs += HANDLE_BYTES * listed.mask[row]
+                theirs += HANDLE_BYTES if listed.mask[row] else 0
     store_i64(state.filled_at, run.revision)
     return DONE
 
