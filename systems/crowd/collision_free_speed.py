@@ -11,7 +11,7 @@ import numpy as np
 import ecs
 from ecs import Column, Gather, Row, Time, Write, f32
 from systems.crowd.elements import Facing, Heading, Impatience, Position, Velocity, Walker
-from systems.crowd.neighbourhood import LANES, NOBODY, drop_hidden, fill_slots, make_neighbourhood, search
+from systems.crowd.neighbourhood import LANES, NOBODY, drop_hidden, fill_slots, lanes_of, make_neighbourhood, search
 from systems.crowd.sight import Sight
 from systems.geometry.segments import offset_from
 from systems.geometry.tiles import Tiles
@@ -130,7 +130,7 @@ def _load(
     facing: Column[Facing],
     impatience: Column[Impatience],
 ) -> None:
-    for lane in range(len(walker)):
+    for lane in lanes_of(len(walker)):
         batch.desired_speed[lane], batch.radius[lane] = walker[lane].desired_speed, walker[lane].radius
         batch.time_gap[lane], batch.impatience[lane] = walker[lane].time_gap, impatience[lane].level
         batch.heading_x[lane], batch.heading_y[lane] = heading[lane].x, heading[lane].y
@@ -140,7 +140,7 @@ def _load(
 
 @inlined
 def _store(batch: Any, velocity: Column[Velocity], facing: Column[Facing], impatience: Column[Impatience]) -> None:
-    for lane in range(len(velocity)):
+    for lane in lanes_of(len(velocity)):
         velocity[lane].x, velocity[lane].y = batch.x[lane], batch.y[lane]
         facing[lane].x, facing[lane].y = batch.facing_x[lane], batch.facing_y[lane]
         impatience[lane].level = batch.impatience[lane]
@@ -253,7 +253,7 @@ def _approach(value: f32, target: f32, share: f32) -> f32:
 @compiled
 def _follow_walls(batch: Any, lanes: Any, people: int, tiles: Tiles, walls: Walls) -> None:
     """Take from (x, y) what would press a body into a wall."""
-    for lane in range(people):
+    for lane in lanes_of(people):
         x, y, radius = lanes.x[lane], lanes.y[lane], batch.radius[lane]
         felt = (radius + f32(WALL_RANGE)) * (radius + f32(WALL_RANGE))
         if lanes.square_clearance[lane] >= felt:

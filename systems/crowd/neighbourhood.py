@@ -53,11 +53,17 @@ def make_neighbourhood() -> tuple[Any, Any]:
     return np.zeros(1, _LANES), np.zeros(SLOTS, _SLOT)
 
 
+@inlined
+def lanes_of(people: int) -> range:
+    """The lanes in use. LLVM can see that none is out of range, and so leaves out their checks."""
+    return range(min(people, LANES))
+
+
 @compiled
 def search(lanes: Any, positions: Column[Position], grid: NeighbourGrid) -> int:
     """Find everyone in each lane's disc, shrinking it if they are too many. Returns the slots needed."""
     used = np.uint64(0)
-    for index in range(len(positions)):
+    for index in lanes_of(len(positions)):
         lane = np.uint64(index)
         x, y, found = positions[lane].x, positions[lane].y, lanes.found[lane]
         while True:
@@ -83,8 +89,10 @@ def _find(found: Any, grid: NeighbourGrid, x: f32, y: f32, reach: f32) -> np.uin
         first, last, window = next_run(grid, window)
         before = count
         while True:
+            block = np.uint64(np.uint32(first))
+            _ = points[block + np.uint64(OVERRUN - 1)]  # With the last index checked, LLVM checks no other.
             for offset in range(OVERRUN):
-                point = points[np.uint64(first + offset)]
+                point = points[block + np.uint64(offset)]
                 dx, dy = point.x - x, point.y - y
                 found[count] = first + offset
                 count += np.uint64(dx * dx + dy * dy < reach * reach)
@@ -131,7 +139,7 @@ def fill_slots(
 @compiled
 def drop_hidden(slots: Any, lanes: Any, people: int, tiles: Tiles, walls: Walls) -> None:
     """Empty the slots of neighbours who are behind a wall, and note how near the nearest wall is."""
-    for index in range(people):
+    for index in lanes_of(people):
         lane = np.uint64(index)
         x, y, least = lanes.x[lane], lanes.y[lane], f32(NOBODY)
         reach = lanes.reach[lane] + abs(lanes.look_x[lane]) + abs(lanes.look_y[lane])
