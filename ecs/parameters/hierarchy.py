@@ -21,8 +21,8 @@ from ecs.jit.primitives import load_i32
 from ecs.parameters.parameter import Grain, Host, Parameter
 from ecs.parameters.source import SweepSource
 from ecs.parameters.visit import Visit
-from ecs.relations.levels import Levels, refresh, stamp_world_transforms
-from ecs.relations.transforms import TASKS_IN_STEP, compose_tasks
+from ecs.relations.levels import TASKS_IN_STEP, Levels, refresh, stamp_world_transforms
+from ecs.relations.transforms import compose_tasks
 from ecs.storage.blocks import Block, free_with
 from ecs.storage.tables import Tables
 

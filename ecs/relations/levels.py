@@ -7,6 +7,7 @@ are done in one pass over that chunk. The tasks of one level depend only on earl
 from ecs.elements.addresses import address_of, column_at, record_at
 from ecs.elements.column import Column
 from ecs.elements.fields import i32, i64
+from ecs.elements.schema import Array
 from ecs.elements.state import Struct
 from ecs.elements.transform import Transform
 from ecs.jit.kernel import helper, inlined
@@ -17,6 +18,7 @@ from ecs.storage.rows import PREFETCH_AHEAD, handles_address, place_of, prefetch
 from ecs.storage.tables import ABSENT, HANDLE_BYTES, Tables
 
 TRANSFORM_BYTES = Transform._schema_.dtype.itemsize
+TASKS_IN_STEP = 4
 PREFETCH_MARGIN = 12  # `runs` and `parents` have room for this many more items, which only a prefetch uses.
 TASK_ROWS = 1024  # A task ends at the first change of chunk after this many.
 
@@ -68,7 +70,7 @@ class Levels(Struct):
     task_code: i64
     first_task: i64  # Of the level that is being worked out.
     end_task: i64
-    idle: Walk
+    walks: Array[Walk, TASKS_IN_STEP]  # Each thread works on copies of these.
     watched: Block
     level_starts: Block  # Positions in `task_starts`, as i32, and then its end.
     task_starts: Block  # Positions in `runs`, likewise.

@@ -74,6 +74,12 @@ def _entity(word: int) -> Entity:
 
 
 @inlined
+def _wide(index: int) -> int:
+    """As an i64, so that each helper is compiled for one type of index."""
+    return index & INDEX
+
+
+@inlined
 def _note_slot(tables: Tables, state: Rewriting, index: int) -> None:
     old = record_at(OldSlot, extend(state.old_slots, OLD_SLOT_BYTES))
     old.index, old.slot = index, tables.slots[index]
@@ -106,7 +112,7 @@ def _cascade(tables: Tables, state: Rewriting) -> None:
     position = state.output.size - COMMAND_BYTES
     while position < state.output.size:
         cause = record_at(Command, state.output.address + position)
-        dead, was_destroyed = np.int64(cause.entity.index), cause.code == DESTROY
+        dead, was_destroyed = _wide(cause.entity.index), cause.code == DESTROY
         position += COMMAND_BYTES
         for address in state.graphs[: len(state.graphs) if was_destroyed else 0]:
             graph = record_at(Graph, address)
@@ -114,7 +120,7 @@ def _cascade(tables: Tables, state: Rewriting) -> None:
             if node.next_unsorted:
                 sort_sources(graph, dead)
             while node.first_source:
-                source = np.int64(node.first_source)
+                source = _wide(node.first_source)
                 effect = record_at(Command, extend(state.output, COMMAND_BYTES))
                 effect.entity = Entity(source, tables.slots[source].serial)
                 effect.code = DESTROY if graph.cascades else graph.remove_code
@@ -133,11 +139,9 @@ def _relate(tables: Tables, state: Rewriting, address: int, code: int, source: E
         return True  # Playback drops the first, and the second changes nothing.
     is_a_cycle = False
     if is_alive(tables, target):
-        is_a_cycle = graph.is_acyclic != 0 and would_close_a_cycle(
-            graph, np.int64(source.index), np.int64(target.index)
-        )
+        is_a_cycle = graph.is_acyclic != 0 and would_close_a_cycle(graph, _wide(source.index), _wide(target.index))
         if not is_a_cycle:
-            _point(state, address, np.int64(source.index), np.int64(target.index))
+            _point(state, address, _wide(source.index), _wide(target.index))
             return True
     if not state.dropped:
         state.dropped_command, state.dropped_target, state.dropped_as_cycle = Command(source, code), target, is_a_cycle
@@ -187,11 +191,11 @@ def rewrite_commands(tables: Tables, state: Rewriting, playback: Playback, given
                 if not is_alive(tables, entity):
                     pass
                 elif operation == REMOVE:
-                    _point(state, graph, np.int64(entity.index), 0)
+                    _point(state, graph, _wide(entity.index), 0)
                 elif graph:
                     target = _entity(resolve(playback, buffer, load_i64(at + COMMAND_BYTES)))
                     is_dropping = not _relate(tables, state, graph, code, entity, target)
-                elif _kill(tables, state, np.int64(entity.index)):
+                elif _kill(tables, state, _wide(entity.index)):
                     _keep(state, unwritten, after)
                     record_at(Command, state.output.address + state.output.size - COMMAND_BYTES).entity = entity
                     _cascade(tables, state)
@@ -224,5 +228,5 @@ def restore_slots(tables: Tables, state: Rewriting) -> None:
 def restore_links(state: Rewriting) -> None:
     journal = column_at(OldLink, state.old_links.address, state.old_links.size // OLD_LINK_BYTES)
     for i in range(len(journal) - 1, -1, -1):
-        retarget(record_at(Graph, journal[i].graph), np.int64(journal[i].source), np.int64(journal[i].target))
+        retarget(record_at(Graph, journal[i].graph), _wide(journal[i].source), _wide(journal[i].target))
     state.old_links.size = 0

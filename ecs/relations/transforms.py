@@ -8,9 +8,8 @@ from ecs.elements.addresses import local_copy, record_at
 from ecs.jit.kernel import entry, inlined
 from ecs.jit.primitives import load_i32, load_i64, prefetch
 from ecs.jit.transforms import compose_transforms
-from ecs.relations.levels import PREFETCH_MARGIN, RUN_BYTES, TRANSFORM_BYTES, Levels, Run, Walk
+from ecs.relations.levels import PREFETCH_MARGIN, RUN_BYTES, TASKS_IN_STEP, TRANSFORM_BYTES, Levels, Run, Walk
 
-TASKS_IN_STEP = 4
 BYTES_AHEAD = 512
 
 
@@ -20,6 +19,7 @@ def _begin(levels: Levels, walk: Walk, task: int) -> None:
     first = load_i32(levels.task_starts.address + 4 * min(task, levels.end_task))
     end = load_i32(levels.task_starts.address + 4 * min(task + 1, levels.end_task))
     walk.next_run, walk.last_run_end = levels.runs.address + first * RUN_BYTES, levels.runs.address + end * RUN_BYTES
+    walk.left = 0
 
 
 @inlined
@@ -64,7 +64,8 @@ def compose_tasks(levels_address: int, group: int) -> int:
     """Do one group of the present level's tasks."""
     levels = record_at(Levels, levels_address)
     task = levels.first_task + TASKS_IN_STEP * group
-    a, b, c, d = local_copy(levels.idle), local_copy(levels.idle), local_copy(levels.idle), local_copy(levels.idle)
+    walks = levels.walks
+    a, b, c, d = local_copy(walks[0]), local_copy(walks[1]), local_copy(walks[2]), local_copy(walks[3])
     _begin(levels, a, task)
     _begin(levels, b, task + 1)
     _begin(levels, c, task + 2)

@@ -7,11 +7,12 @@ from ecs.commands.stream import BufferList, empty_buffers
 from ecs.execution import executor, sweeping
 from ecs.jit import threads
 from ecs.jit.codes import load_kernel
+from ecs.relations import rewriting
 from ecs.schedule.scheduler import Scheduler
 from ecs.storage import moves, scans, sorting
 
 # Only their types matter.
-STEPS, BUFFERS = executor.Steps(), BufferList()
+STEPS, BUFFERS, REWRITING = executor.Steps(), BufferList(), rewriting.Rewriting()
 
 
 def load_kernels(scheduler: Scheduler) -> None:
@@ -36,5 +37,9 @@ def load_kernels(scheduler: Scheduler) -> None:
         wanted.append((playback.write_waiting, tables, state))
         wanted.append((moves.apply_moves, tables, storage.moves))
         wanted.append((sorting.permute, tables, selection, 0, 0))
+        if context.relations.are_used():
+            wanted.append((rewriting.rewrite_commands, tables, REWRITING, state, BUFFERS, BUFFERS))
+            wanted.append((rewriting.restore_slots, tables, REWRITING))
+            wanted.append((rewriting.restore_links, REWRITING))
     for kernel, *arguments in wanted:
         load_kernel(kernel, *arguments)
