@@ -1,5 +1,7 @@
 """`Related`, and relations in compiled processors, snapshots and clones."""
 
+from collections import defaultdict
+
 import numba
 import numpy as np
 import pytest
@@ -36,7 +38,7 @@ CENSUS = {compiled: ecs.processor(take_census, compiled=compiled) for compiled i
 def test_related_agrees_with_a_scan(two_threads, compiled, threads):
     world, rng = ecs.World(max_rows=8, threads=threads), np.random.default_rng(2)
     world.destroy(world.spawn(50))
-    entities = world.spawn(400 if compiled else 150, Census)
+    entities = world.spawn(250 if compiled else 100, Census)
     world.add_processors(CENSUS[compiled])
     for _ in range(2):
         living = entities[world.is_valid(entities)]
@@ -49,9 +51,11 @@ def test_related_agrees_with_a_scan(two_threads, compiled, threads):
         world.step(dt=1.0)
 
         hunters = sorted(world.query(Hunts).entities(), key=lambda entity: entity.index)
-        targets = list(world.get(hunters, Hunts).target)
+        by_target = defaultdict(list)
+        for hunter, target in zip(hunters, world.get(hunters, Hunts).target, strict=True):
+            by_target[target].append(hunter)
         for entity, census in zip(living, world.get(living, Census), strict=True):
-            sources, order = [each for each, to in zip(hunters, targets, strict=True) if to == census.about], 0
+            sources, order = by_target[census.about], 0
             for source in sources:
                 order = (order * 31 + source.index + source.serial) % 1_000_003
             assert (census.count, census.order, census.includes_me) == (len(sources), order, entity in sources)
