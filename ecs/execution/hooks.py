@@ -15,6 +15,7 @@ from ecs.elements.state import Struct
 from ecs.jit.codes import call_by_address, code_address, guarded_call, reraise
 from ecs.jit.kernel import helper, inlined, kernel, prange
 from ecs.jit.primitives import store_i64
+from ecs.jit.values.types import RefType
 from ecs.storage.tables import ABSENT, Tables
 
 DONE, NEEDS_PYTHON, NEEDS_THREADS = range(3)
@@ -40,6 +41,9 @@ class Run(Struct):
     query_rows: i64  # Zero unless a parameter `needs_rows`.
     swept: i64  # The address of the `Selection` of those tasks.
     listed: i64  # Likewise of the whole query. Zero for a once-a-step function unless a parameter `needs_rows`.
+
+
+Run._numba_type_ = RefType(Run._schema_, True)  # Numba would otherwise work this out on each entry.
 
 
 class Argument(Struct):

@@ -13,7 +13,7 @@ For `def move(position: Write[Position], time: Time)` it is, in outline:
 In a random order, the whole body is inside one loop over the turns, each of which names a frame and a row.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from types import FunctionType
 from typing import Any
 
@@ -25,11 +25,12 @@ from ecs.elements.fields import ENTITY_FIELD
 from ecs.elements.schema import Schema
 from ecs.execution.stages import FRAME_BYTES, Frame, Turn
 from ecs.jit.casts import cast, discard
-from ecs.jit.primitives import load_i64, load_u8
+from ecs.jit.primitives import load_i64, load_u8, prefetch
 from ecs.jit.values.markers import FieldMarker
 from ecs.jit.values.types import ColumnType, RefType
 
 LARGEST_LOCAL_COPY = 512
+TURNS_AHEAD = 4  # At tens of nanoseconds a turn, about one memory latency.
 TOOLS = (address_of, cast, column_at, discard, local_copy, record_at, word_of, Entity, Frame, Turn)
 
 
@@ -110,7 +111,10 @@ class SweepSource:
         return [start, "for i in range(frame.start, frame.stop):", *indent(["row = np.uint64(i)", *lines])]
 
     def _turns(self, call: str) -> list[str]:
-        lines = ["frame = record_at(Frame, turn.frame)", "i, dense = np.int64(turn.row), np.int64(turn.dense_row)"]
+        lines = [f"turn, ahead = turns[number], turns[min(number + {TURNS_AHEAD}, len(turns) - 1)]"]
+        lines += [f"{self.constant(prefetch)}(record_at(Frame, ahead.frame).handles + 8 * ahead.row)"]
+        lines += [f"{self.constant(prefetch)}({address})" for address in self._rows_ahead()]
+        lines += ["frame = record_at(Frame, turn.frame)", "i, dense = np.int64(turn.row), np.int64(turn.dense_row)"]
         lines += ["row = np.uint64(i)", *self.before, *(f"{log}.size = 0" for log in self.touch_logs)]
         lines += [*self._one_entity(call), *self.after]
         if self.on_touched:
@@ -120,7 +124,15 @@ class SweepSource:
                     f"for touched in column_at(Entity, {log}.address, {log}.size // 8):",
                     *indent(self.on_touched),
                 ]
-        return ["for turn in column_at(Turn, first.visits, first.stop):", *indent(lines)]
+        return ["turns = column_at(Turn, first.visits, first.stop)", "for number in range(len(turns)):", *indent(lines)]
+
+    def _rows_ahead(self) -> Iterator[str]:
+        """Where the entity of a later turn keeps its fragments. In a random order, the hardware cannot guess that."""
+        for number, parameter in enumerate(self.processor.parameters):
+            for cls in parameter.streamed if parameter.is_direct else ():
+                if cls._has_column_ and not parameter.is_found_by_handle:
+                    column = f"load_i64(ahead.frame + {FRAME_BYTES + 8 * number})"
+                    yield f"{column} + {cls._schema_.dtype.itemsize} * ahead.row"
 
 
 def is_small(cls: Any) -> bool:
