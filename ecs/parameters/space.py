@@ -14,16 +14,16 @@ from ecs.parameters.parameter import Declaration, Grain, Host, Parameter, runs_o
 from ecs.parameters.source import SweepSource
 from ecs.parameters.visit import Visit
 from ecs.spaces.declaration import Space, placing_of
-from ecs.spaces.forecast import FORECAST_BYTES, start_forecast
 from ecs.spaces.in_python import PythonSpace
 from ecs.spaces.index import SERIAL, SpaceIndex, Z
-from ecs.spaces.nearest import find_nearest
+from ecs.spaces.searches.forecast import FORECAST_BYTES, start_forecast
+from ecs.spaces.searches.nearest import find_nearest
+from ecs.spaces.searches.within import find_within
 from ecs.spaces.state import Spaces
 from ecs.spaces.views import SpaceView, fields_marker
-from ecs.spaces.within import find_within
 
 
-def _likely_columns(cls: type[Space], mentioned: tuple[str, ...]) -> list[tuple[int, int]]:
+def _likely_columns(cls: Any, mentioned: tuple[str, ...]) -> list[tuple[int, int]]:
     """The offset and size of the columns worth fetching ahead, best first. A wrong guess costs only time."""
     first = Z + 4 * (len(placing_of(cls)) == 3)
     fields = fields_marker(cls).of.fields.items()

@@ -15,11 +15,11 @@ from ecs.jit.lanes import as_f32
 from ecs.jit.primitives import signed
 from ecs.spaces.declaration import Space, placing_of
 from ecs.spaces.index import INDEX, SERIAL, SpaceIndex, column
-from ecs.spaces.nearest import find_nearest
-from ecs.spaces.search import FOUND, SEARCH_BYTES, Search
+from ecs.spaces.searches.nearest import find_nearest
+from ecs.spaces.searches.search import FOUND, SEARCH_BYTES, Search
+from ecs.spaces.searches.within import find_within
 from ecs.spaces.state import Spaces, SpaceState
-from ecs.spaces.views import Neighbour, coordinates, fields_marker
-from ecs.spaces.within import find_within
+from ecs.spaces.views import Neighbour, coordinates
 
 LISTING = 1
 NOBODY = Entity()
@@ -31,7 +31,7 @@ class Question:
         self.index: SpaceIndex = state.index
         self._memory = np.zeros(SEARCH_BYTES, np.uint8)
         self.search = search = record_at(Search, address_of(self._memory))
-        search.given_x, search.given_y, search.given_z = coordinates(fields_marker(state.cls), point)
+        search.given_x, search.given_y, search.given_z = coordinates(state.fields, point)
         search.radius, search.viewer = as_f32(float(radius)), viewer
         if arena is not None:
             search.arena, search.has_arena = signed(arena), True
@@ -75,7 +75,7 @@ class PythonSpace:
 
     def _items(self, search: Search, entries: np.ndarray) -> tuple[Any, ...]:
         index, cls = self._state.index, self._state.cls
-        where, origin = (fields_marker(cls), index, index.entries, index.capacity), (search.x, search.y, search.z)
+        where, origin = (self._state.fields, index, index.entries, index.capacity), (search.x, search.y, search.z)
         items = (Neighbour(*where, entry, *origin, index.wraps) for entry in entries.tolist())
         names = (*cls._reserved_, *cls._fields_)
         return tuple(SimpleNamespace(**{name: getattr(item, name) for name in names}) for item in items)

@@ -1,7 +1,7 @@
 """The spaces of one world."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from ecs.spaces.memory import allocate
 from ecs.spaces.numbers import format_of
 from ecs.spaces.settings import SpaceSettings, checked_settings
 from ecs.spaces.upkeep import BEFORE_SWEEP, BEFORE_TURNS, BETWEEN_TURNS, follow_turn, refresh
+from ecs.spaces.views import fields_marker
 
 SPARE = 1 / 4  # Of the members, as room to grow.
 SPARE_MEMBERS = 64
@@ -30,6 +31,7 @@ class SpaceState:
         self.cls, self._context, storage = cls, context, context.storage
         placing, sizes = placing_of(cls), [each._schema_.dtype.itemsize for each in cls._fields_.values()]
         self._membership = Membership(storage, cls, [cls._apart_] if cls._apart_ else [])
+        self.fields = fields_marker(cast(Any, cls))
         first_field = Z + 4 * (len(placing) == 3)
         self.index = index = SpaceIndex()
         index.has_z, index.widest_field, index.entry_bytes = len(placing) == 3, max(4, *sizes), first_field + sum(sizes)

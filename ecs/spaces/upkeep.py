@@ -12,7 +12,7 @@ from ecs.spaces.geometry import LARGEST_F32
 from ecs.spaces.index import SpaceIndex
 from ecs.spaces.live import follow, note_homes
 from ecs.spaces.members import NEW_MEMBERS, NEW_VALUES, UNCHANGED, Members, list_members, run_at, run_column, survey
-from ecs.spaces.search import SpaceError
+from ecs.spaces.searches.search import SpaceError
 from ecs.storage.tables import HANDLE_BYTES, Tables
 
 UNSIGNED = 0xFFFFFFFF

@@ -1,7 +1,6 @@
 """What a processor receives for a space. The searching is done by kernels that are compiled once, for all spaces."""
 
 import math
-from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -20,16 +19,16 @@ from ecs.jit.stack import stack_memory
 from ecs.jit.values.field_markers import field_marker, field_offset
 from ecs.jit.values.markers import FieldMarker, read_field, refer, size_of
 from ecs.jit.views import IterableView, View
-from ecs.spaces.declaration import Population, coordinates_of
+from ecs.spaces.declaration import coordinates_of
 from ecs.spaces.geometry import LARGEST_F32, shortest
 from ecs.spaces.index import INDEX, SERIAL, SpaceIndex, X, Y, Z
-from ecs.spaces.search import FOUND, SEARCH_BYTES, Search
+from ecs.spaces.searches.search import FOUND, SEARCH_BYTES, Search
 
 UNSIGNED = 0xFFFFFFFF
 
 
 @cache
-def fields_marker(cls: type[Population]) -> FieldMarker:
+def fields_marker(cls: Any) -> FieldMarker:
     """It stands for a record of the fragments that are carried."""
     record: Any = RecordType(cls.__name__, (Record,), {"__annotations__": cls._fields_, "__module__": __name__})
     return FieldMarker(record._schema_)
@@ -40,20 +39,20 @@ def _dimensions(fields: Any) -> int:
 
 
 @specialised
-def _has_z(fields: Any) -> Callable[..., bool]:
+def _has_z(fields: Any) -> Any:
     has_z = _dimensions(fields) == 3
     return lambda fields: has_z
 
 
 @specialised
-def _vector(fields: Any, x: Any, y: Any, z: Any) -> Callable[..., Any]:
+def _vector(fields: Any, x: Any, y: Any, z: Any) -> Any:
     if _dimensions(fields) == 3:
         return lambda fields, x, y, z: Vec3(x, y, z)
     return lambda fields, x, y, z: Vec2(x, y)
 
 
 @specialised
-def coordinates(fields: Any, point: Any) -> Callable[..., tuple[float, float, float]]:
+def coordinates(fields: Any, point: Any) -> Any:
     """The x, y and z of a placing fragment, a vector, or any sequence of numbers."""
     count, placing = _dimensions(fields), coordinates_of(point)
     wrong = (

@@ -5,7 +5,6 @@ import math
 from ecs.elements.addresses import address_of, local_copy, record_at
 from ecs.jit.kernel import entry, helper, inlined
 from ecs.jit.lanes import LANES, as_f32, count_bits, list_lanes, load_f32, load_integers
-from ecs.spaces.forecast import AHEAD, Forecast, fetch, foreseen_windows, limit_within, second_block, window_at
 from ecs.spaces.geometry import (
     HAS_Z,
     IS_VAST,
@@ -24,7 +23,8 @@ from ecs.spaces.geometry import (
     squares,
 )
 from ecs.spaces.index import INDEX, NOWHERE, SpaceIndex, arena_at, column, slicing_at, strip_at
-from ecs.spaces.search import BATCH, FOUND, Search, begin
+from ecs.spaces.searches.forecast import AHEAD, Forecast, fetch, foreseen_windows, limit_within, second_block, window_at
+from ecs.spaces.searches.search import BATCH, FOUND, Search, begin
 
 
 @inlined

@@ -6,7 +6,6 @@ from ecs.elements.addresses import local_copy, record_at
 from ecs.jit.kernel import entry, helper, inlined
 from ecs.jit.lanes import LANES, as_f32, bits_of, from_bits, least_bits, load_f32, load_integers, lowest_bit
 from ecs.jit.primitives import load_i32, load_i64, store_i32, store_i64
-from ecs.spaces.forecast import AHEAD, Forecast, fetch, foreseen_windows, limit_within, second_block, window_at
 from ecs.spaces.geometry import (
     HAS_Z,
     LARGEST_F32,
@@ -22,7 +21,8 @@ from ecs.spaces.geometry import (
     squares,
 )
 from ecs.spaces.index import INDEX, NOWHERE, SpaceIndex, arena_at, column, slicing_at, strip_at
-from ecs.spaces.search import FOUND, SEARCH_BYTES, Search, begin
+from ecs.spaces.searches.forecast import AHEAD, Forecast, fetch, foreseen_windows, limit_within, second_block, window_at
+from ecs.spaces.searches.search import FOUND, SEARCH_BYTES, Search, begin
 
 BATCH = (SEARCH_BYTES - FOUND) // 12  # Each has an entry, and after all those comes each one's rank.
 RANKS = 4 * BATCH

@@ -14,7 +14,7 @@ from ecs.jit.lanes import LANES, as_f32, count_bits, load_f32, load_floats, seld
 from ecs.jit.primitives import prefetch, prefetch_for_later
 from ecs.spaces.geometry import VAST, block_after, first_lanes, is_clear, largest_square, post_of, reach_of, slice_of
 from ecs.spaces.index import INDEX, SpaceIndex, X, Y, Z, column, slicing_at, strip_at
-from ecs.spaces.search import Search
+from ecs.spaces.searches.search import Search
 from ecs.storage.rows import is_alive, place_of
 from ecs.storage.tables import ABSENT, Tables
 
