@@ -49,7 +49,7 @@ def flatten(returned: object) -> dict[str, Cell]:
         returned = {"value": returned}
     if not isinstance(returned, Mapping):
         raise TypeError(
-            f"a run must return an ecs.World, a number, a dictionary or a crowd.Result, not {excerpt(returned)}"
+            f"a run must return a number, a dictionary, a crowd.Result or an ecs.World, not {excerpt(returned)}"
         )
     cells = dict(_cells(returned, ""))
     if len(cells) > MOST_VALUES:
