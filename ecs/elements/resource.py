@@ -27,8 +27,8 @@ class Resource(Record, abstract=True):
     An array that is contiguous and writable is held as it is, not copied.
 
     With the class keyword `reset=True` it returns to its defaults as each step begins, and its arrays to zero.
-    `rows="entities"` names a column of handles which says whose `Row` each `row` in the resource is. A processor
-    that would use such a row on a `Gather` of other entities then raises.
+    `rows="entities"` names a column of handles which says whose `Row` each `row` in the resource is, up to the first
+    null. A processor that would use such a row on a `Gather` of other entities then raises.
     """
 
     __slots__ = ("__weakref__", "_address", "_arrays", "_current", "_mutex", "_numba_type_", "_reserves")
