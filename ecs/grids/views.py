@@ -1,6 +1,5 @@
 """What a processor receives for a grid. `Grid` says what each method means."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ CELLS_FOR_A_TRY = 16  # Going through this many cells in order costs about as mu
 
 
 @specialised
-def whole_coordinates(cell: Any) -> Callable[..., tuple[int, int]]:
+def whole_coordinates(cell: Any) -> Any:
     if is_cell(cell):
         return lambda cell: (int(np.int64(cell.x)), int(np.int64(cell.y)))
     if cell and cell.dtype.shape == (2,) and is_whole(cell.of):
@@ -28,7 +27,7 @@ def whole_coordinates(cell: Any) -> Callable[..., tuple[int, int]]:
 
 
 @specialised
-def _steps(radius: Any) -> Callable[..., int]:
+def _steps(radius: Any) -> Any:
     if not is_whole(radius):
         raise TypeError("the radius of a neighbourhood is a whole number of cells.")
     return lambda radius: int(np.int64(radius))

@@ -2,11 +2,13 @@
 
 import copy
 from collections.abc import Mapping, Set
+from numbers import Number
 from typing import Any
 
 from numba import types
 from numba.core import cgutils
 from numba.core.imputils import impl_ret_borrowed
+from numba.core.registry import cpu_target
 
 from ecs.jit.inline_calls import inline_call
 from ecs.jit.native import Typed, native, refusal
@@ -15,7 +17,8 @@ from ecs.jit.values.types import ColumnType, RefType, value_type
 from ecs.jit.views import View, ViewType
 
 NO_ORDER = "expected items in an order, such as a tuple, an array or neighbours. For a set, pass sorted(items)."
-INDEXED = (types.BaseTuple, types.Array, types.List, types.ListType, ColumnType)
+FIXED = "these items cannot be reordered. Pass a list, or an array, column or buffer that is declared with Write[...]."
+INDEXED = (types.UniTuple, types.Array, types.List, types.ListType, ColumnType)
 
 
 class Recounted(View):
@@ -53,9 +56,19 @@ def _unchanged(numba_type: Any) -> Typed:
     return numba_type, lambda context, builder, value: impl_ret_borrowed(context, builder, numba_type, value)
 
 
+def _of_one_type(mixed: Any) -> Typed:
+    common = len(mixed) and cpu_target.typing_context.unify_types(*map(types.unliteral, mixed))
+    if not common:
+        raise refusal("expected a tuple of one or more items, all of one type.")
+    alike = types.UniTuple(common, len(mixed))
+    return alike, lambda context, builder, value: impl_ret_borrowed(
+        context, builder, alike, context.cast(builder, value, mixed, alike)
+    )
+
+
 def as_sequence(items: Any) -> Any:
     """Something with `len` and indexing that has these items, in their order."""
-    if isinstance(items, Set | Mapping):
+    if isinstance(items, Set | Mapping | Number):
         raise TypeError(NO_ORDER)
     return items if hasattr(type(items), "__len__") and hasattr(type(items), "__getitem__") else list(items)
 
@@ -64,9 +77,24 @@ def as_sequence(items: Any) -> Any:
 def _as_sequence(items: Any) -> Typed:
     if isinstance(items, INDEXED) or (isinstance(items, ViewType) and hasattr(items.cls, "__getitem__")):
         return _unchanged(items)
+    if isinstance(items, types.BaseTuple):
+        return _of_one_type(items)
     if isinstance(items, types.Set | types.DictType) or not isinstance(items, types.IterableType):
         raise refusal(NO_ORDER)
     return inline_call(_recounted if isinstance(items, ViewType) else _listed, items)
+
+
+def require_assignable(items: Any) -> None:
+    if isinstance(items, tuple) or not hasattr(type(items), "__setitem__"):
+        raise TypeError(FIXED)
+
+
+@native(require_assignable)
+def _require_assignable(items: Any) -> Typed:
+    is_fixed = isinstance(items, types.BaseTuple | types.RangeType | types.Array) and not items.mutable
+    if is_fixed or (isinstance(items, ViewType) and not hasattr(items.cls, "__setitem__")):
+        raise refusal(FIXED)
+    return types.none, lambda context, builder, value: None
 
 
 def detached(item: Any) -> Any:

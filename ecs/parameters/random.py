@@ -13,7 +13,7 @@ from ecs.elements.state import Struct
 from ecs.jit.casts import on_stack
 from ecs.jit.inline_calls import specialised
 from ecs.jit.primitives import mix
-from ecs.jit.sequences import as_sequence, detached
+from ecs.jit.sequences import as_sequence, detached, require_assignable
 from ecs.jit.values.markers import refuse_to_compile
 from ecs.jit.views import with_state
 from ecs.parameters.distributions import Distributions
@@ -114,6 +114,7 @@ class Random(Distributions):
 
     def shuffle(self, items: Any) -> None:
         """Put a list, or a writable array, column or buffer, in a random order. Every order is as likely."""
+        require_assignable(items)
         for last in range(len(items) - 1, 0, -1):
             other, held = self.integer(last + 1), detached(items[last])
             items[last] = items[other]

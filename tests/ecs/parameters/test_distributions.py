@@ -205,7 +205,7 @@ class Deck(ecs.Resource):
 
 
 def deal(hand: Write[Hand], route: Write[Route], deck: Deck, random: Random):
-    hand.picks[0] = random.choice((0, 1, 2))
+    hand.picks[0] = int(random.choice((0, 1.0, 2)))
     hand.picks[1] = random.choice(range(3))
     hand.picks[2] = random.choice(hand.numbers)
     hand.picks[3] = int(random.choice(route).x)
@@ -255,3 +255,19 @@ def test_choice_refuses_nothing_to_choose_and_bad_weights(compiled):
     for weights in ((0, 0, 0), (2, -1, 1), (1, math.nan, 1), (1, math.inf, 1)):
         with pytest.raises(ecs.ProcessorError, match="finite weights"):
             dealt(1, compiled, weights)
+
+
+@pytest.mark.parametrize("compiled", [True, False])
+def test_what_cannot_be_chosen_from_or_shuffled_is_explained(compiled):
+    def choose_from_a_number(hand: Hand, random: Random):
+        random.choice(5)
+
+    def shuffle_a_tuple(hand: Hand, random: Random):
+        random.shuffle((1, 2))
+
+    for function, cure in ((choose_from_a_number, "such as a tuple"), (shuffle_a_tuple, "Pass a list")):
+        world = ecs.World()
+        world.spawn(1, Hand)
+        with pytest.raises((ecs.CompileError, ecs.ProcessorError), match=cure):
+            world.add_processors(ecs.processor(function, compiled=compiled))
+            world.step(dt=1)
