@@ -14,7 +14,7 @@ from ecs.grids.declaration import Grid
 from ecs.grids.occupancy import HEAD_BYTES, NOBODY, Occupancy
 from ecs.grids.upkeep import BLOCK_COUNT, refresh_grid
 from ecs.grids.views import GridView
-from ecs.spaces.members import NEW_MEMBERS, Membership
+from ecs.spaces.members import NEW_MEMBERS, Membership, is_member
 from ecs.spaces.numbers import format_of
 from ecs.storage.blocks import Blocks
 from ecs.storage.pages import zeros
@@ -110,6 +110,10 @@ class Grids(Part, saved_as="grids"):
             if state.cls.__name__ == name:
                 state.reshape(shape)
         self.shapes[name] = shape
+
+    def holding(self, word: np.ndarray) -> list[type[Grid]]:
+        """Those in use that this entity is in."""
+        return [cls for cls, aside in self._states if not aside and is_member(self.context.storage, word, cls)]
 
     @property
     def nbytes(self) -> int:

@@ -57,6 +57,14 @@ class Members(State):
     values: i64
 
 
+def is_member(storage: Storage, word: np.ndarray, cls: type[Population], keys: Sequence[type[Element]] = ()) -> bool:
+    def has(element: type[Element]) -> bool:
+        return bool(storage.locate(word, storage.elements.number(element), True)[1] > 0)
+
+    has_all = all(map(has, [*cls._fields_.values(), *cls._all_of_, *keys]))
+    return has_all and (not cls._any_of_ or any(map(has, cls._any_of_))) and not any(map(has, cls._none_of_))
+
+
 class Membership:
     """Keeps `members` for one world. Call `match` before compiled code uses it, and when archetypes have changed."""
 

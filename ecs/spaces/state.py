@@ -13,7 +13,7 @@ from ecs.jit.codes import code_address
 from ecs.spaces.building import build_part
 from ecs.spaces.declaration import Space, placing_of
 from ecs.spaces.index import Axis, SpaceIndex, Z
-from ecs.spaces.members import NEW_MEMBERS, Membership
+from ecs.spaces.members import NEW_MEMBERS, Membership, is_member
 from ecs.spaces.memory import allocate
 from ecs.spaces.numbers import format_of
 from ecs.spaces.settings import SpaceSettings, checked_settings
@@ -138,17 +138,7 @@ class Spaces(Part, saved_as="spaces"):
     def holding(self, word: np.ndarray) -> list[type[Space]]:
         """Those that processors take, and that this entity is in."""
         storage = self.context.storage
-
-        def has(cls: Any) -> bool:
-            return bool(storage.locate(word, storage.elements.number(cls), True)[1] > 0)
-
-        return [
-            cls
-            for cls in self._taken
-            if all(map(has, [*cls._fields_.values(), *cls._all_of_, *filter(None, [cls._apart_])]))
-            and (not cls._any_of_ or any(map(has, cls._any_of_)))
-            and not any(map(has, cls._none_of_))
-        ]
+        return [cls for cls in self._taken if is_member(storage, word, cls, [cls._apart_] if cls._apart_ else [])]
 
     @property
     def nbytes(self) -> int:

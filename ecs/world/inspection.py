@@ -8,6 +8,7 @@ from ecs import display
 from ecs.elements.column import handles
 from ecs.elements.kinds import Element
 from ecs.errors import counted
+from ecs.grids.state import Grids
 from ecs.messages.mail import Mail
 from ecs.relations.index import Relations
 from ecs.spaces.state import Spaces
@@ -20,7 +21,13 @@ class Inspection(Mapping[type[Element], Element]):
     """Copies of an entity's elements, by class and in order of name."""
 
     def __init__(
-        self, storage: Storage, word: np.ndarray, relations: Relations, mail: Mail | None, spaces: Spaces | None
+        self,
+        storage: Storage,
+        word: np.ndarray,
+        relations: Relations,
+        mail: Mail | None,
+        spaces: Spaces | None,
+        grids: Grids | None,
     ) -> None:
         classes = storage.elements_of(word)
         self.entity = handles(word)[0]
@@ -29,6 +36,7 @@ class Inspection(Mapping[type[Element], Element]):
         self.source_counts = relations.source_counts(word)  # For each relation that points at it.
         self.messages = list(mail.waiting_for(self.entity)) if mail else []  # Each with the processor yet to read it.
         self.spaces = spaces.holding(word) if spaces else []
+        self.grids = grids.holding(word) if grids else []
 
     def __getitem__(self, cls: type[Element]) -> Element:
         return self._values[cls]
@@ -48,7 +56,7 @@ class Inspection(Mapping[type[Element], Element]):
             (f"{cls.__name__} of {counted(count, 'entity', 'entities')}", "points here")
             for cls, count in self.source_counts.items()
         ]
-        rows += [(cls.__name__, "space") for cls in self.spaces]
+        rows += [(cls.__name__, "space") for cls in self.spaces] + [(cls.__name__, "grid") for cls in self.grids]
         rows += [(repr(message), f"message for {reader}") for reader, message in self.messages[:MESSAGES_SHOWN]]
         if len(self.messages) > MESSAGES_SHOWN:
             rows.append((f"and {len(self.messages) - MESSAGES_SHOWN:,} more", "messages"))

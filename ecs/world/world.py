@@ -196,7 +196,9 @@ class World(WorldAccess):
         if as_handles(entity).ndim:
             raise TypeError("this takes one entity; for a batch, use has(batch, T) or get(batch, T)")
         relations, spaces = self._scheduler.committer.relations, self._context.parts.get(Spaces)
-        return Inspection(self._storage, words_of(entity), relations, self._mail(), spaces)
+        return Inspection(
+            self._storage, words_of(entity), relations, self._mail(), spaces, self._context.parts.get(Grids)
+        )
 
     def add(self, entity: Entities, element: ElementOrClass) -> None:
         """Add an element, and enable it. If it is there, a value overwrites it and a class leaves it."""

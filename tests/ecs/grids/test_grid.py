@@ -167,6 +167,7 @@ def test_a_grid_follows_every_change_between_steps():
     assert seen() == 17
     world.add(third, Hidden)
     assert seen() == 7
+    assert "Board  [grid]" in repr(world.inspect(first)) and not world.inspect(third).grids
     world.disable(third, Hidden)
     world.set(second, Cell(4, 4))
     assert seen() == 10
