@@ -16,7 +16,7 @@ from ecs.elements.entity import Entity, as_handles
 from ecs.elements.kinds import Element
 from ecs.elements.relation import Relation
 from ecs.errors import DeadEntityError
-from ecs.jit.primitives import free
+from ecs.jit.primitives import free, load_i64
 from ecs.relations.links import Graph, Node, link_all, list_sources
 from ecs.relations.rewriting import Rewriting, restore_links, restore_slots, rewrite_commands
 from ecs.storage.blocks import Block, free_with
@@ -25,6 +25,7 @@ from ecs.storage.pages import zeros
 from ecs.storage.storage import KEPT_SCRATCH_ITEMS, Storage
 from ecs.storage.tables import INDEX, make_room
 
+CODE_OFFSET = stream.Command._schema_.fields["code"].offset
 KEPT_BYTES = KEPT_SCRATCH_ITEMS * COMMAND_BYTES
 
 
@@ -57,6 +58,7 @@ class Relations:
         self._storage = storage
         self._links: dict[int, Links] = {}
         self._elements_seen = self._slots_covered = 0
+        self._keys: set[int] = set()
         self._state: Any = None
         self._rewritten: Any = None
         self._blocks: list[Block] = []
@@ -87,6 +89,7 @@ class Relations:
             self._rewritten = BufferList()
             self._blocks += [state.output, state.old_slots, state.old_links]
             free_with(self, self._blocks)
+        self._keys.add(cls._schema_.key)
         code = code_of(stream.REMOVE, cls)
         graph = Graph(
             tables=address_of(self._storage.tables),
@@ -191,6 +194,9 @@ class Relations:
         """
         if not self.are_used():
             return given
+        if given.is_direct and not self._can_change_links(given):
+            self._state.old_links.size = 0
+            return Batch(given.buffers, given.size, given.objects, is_direct=True)
         state, rows = self._state, given.buffers._stored("buffers")[: given.buffers.count]
         self._storage.reserve_slots(int(rows["spawned"].sum()))
         if not is_under_way:
@@ -204,6 +210,11 @@ class Relations:
             self.undo()
             raise error
         return Batch(self._rewritten, state.size, given.objects, given.is_direct, state.dropped, error)
+
+    def _can_change_links(self, call: Batch) -> bool:
+        """The commands of a direct call are all like its first, apart from what that requires."""
+        code = load_i64(load_i64(address_of(call.buffers._stored("buffers"))) + CODE_OFFSET)
+        return code == stream.DESTROY or code & ~OPERATION_MASK in self._keys
 
     def _act_out(self, buffers: BufferList, flusher: Flusher) -> bool:
         """False, with nothing changed, if a command names an element that the flusher has yet to meet."""
