@@ -17,6 +17,7 @@ Part = Literal[
     "memory",
     "crowds",
     "flocks",
+    "checks",
     "agents",
     "traffic",
     "city",

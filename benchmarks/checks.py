@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 from unittest.mock import patch
 
 import numpy as np
@@ -22,14 +22,17 @@ ROUNDS, STEPS = 15, 10
 TARGET = at_most(1.05)
 
 
-def unchecked(build: Callable[[], T]) -> T:
-    """What `build` makes and warms up, as if every processor had `checked=False`."""
+def build_twins(build: Callable[[], T]) -> tuple[T, T]:
+    """What `build` makes and warms up, with every processor checked, even those that opt out, and then with none."""
 
-    def mode(**options: bool) -> Mode:
-        return replace(Mode(**options), checked=False)  # type: ignore[arg-type]
+    def built(checked: bool) -> T:
+        def mode(**options: Any) -> Mode:
+            return replace(Mode(**options), checked=checked)
 
-    with patch.object(compiler, "Mode", mode), patch.object(compiler, "_known", {}):
-        return build()
+        with patch.object(compiler, "Mode", mode), patch.object(compiler, "_known", {}):
+            return build()
+
+    return built(checked=True), built(checked=False)
 
 
 def compared(work: str, unit: str, twins: tuple[T, T], cost: Callable[[T], float]) -> Result:
@@ -45,7 +48,7 @@ def require_twins(first: ecs.World, second: ecs.World) -> None:
 
 
 def crowd(people: int) -> Result:
-    twins = warmed_up(people), unchecked(lambda: warmed_up(people))
+    twins = build_twins(lambda: warmed_up(people))
     result = compared("crowd", UNIT, twins, lambda simulation: window_cost(simulation, threads=1))
     require_twins(*(each.world for each in twins))
     return result
@@ -63,7 +66,7 @@ def flock(birds: int) -> Result:
     def cost(world: ecs.World) -> float:
         return seconds(lambda: world.step(1.0, STEPS)) * 1e9 / (birds * STEPS)
 
-    twins = build(), unchecked(build)
+    twins = build_twins(build)
     result = compared("boids", "ns a bird-step", twins, cost)
     require_twins(*twins)
     return result

@@ -82,7 +82,7 @@ def index_walkers(positions: Gather[Position], entities: Gather[Entity], grid: W
     rebuild(grid, positions, entities)
 
 
-avoid = ecs.processor(collision_free_speed.walk.function, name="avoid", after=index_walkers, **AVOIDING)
+avoid = ecs.processor(collision_free_speed.walk.function, name="avoid", after=index_walkers, checked=False, **AVOIDING)
 
 
 @ecs.processor(none_of=[Seated], chunk_filter=lod.is_due, group="city", after=avoid)

@@ -82,7 +82,7 @@ _LANE_VALUES = (
 _BATCH = np.dtype([(name, np.float32, LANES) for name in _LANE_VALUES])
 
 
-@ecs.processor
+@ecs.processor(checked=False)  # Most of a step is spent here, on indices that it works out itself.
 @compiled
 def walk(
     velocity: Write[Column[Velocity]],

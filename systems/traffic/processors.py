@@ -108,7 +108,8 @@ def make_processors(every: int, glides: bool) -> list[ecs.Processor]:
     # `direct_traffic` and `drive` have one query, so that their rows agree.
     fragments: list[type[ecs.Fragment]] = [Vehicle, Driver, Motion, Holds, Pose]
     processors = [
-        ecs.processor(group="traffic", all_of=fragments, every=every * COMPARE_EVERY)(count_collisions),
+        # Its indices are its own, and checking them makes it several times slower.
+        ecs.processor(group="traffic", all_of=fragments, every=every * COMPARE_EVERY, checked=False)(count_collisions),
         ecs.processor(group="traffic", all_of=fragments, every=every, after=["count_collisions"])(direct_traffic),
         ecs.processor(group="traffic", all_of=fragments, every=every, after=["direct_traffic"])(drive),
     ]
