@@ -47,11 +47,9 @@ class Grid(Population):
             cure = "give it to world.add_grid" if unknown in ("size", "wrap") else "use all_of, any_of or none_of"
             raise TypeError(f"{cls.__name__}: a Grid has no class keyword {unknown!r}; {cure}")
         super().__init_subclass__(**filters)
-        if not (cls._fields_ and is_cell(next(iter(cls._fields_.values()))._schema_)):
-            raise TypeError(
-                f"the first field of {cls.__name__} must be `at: ecs.Cell`, or a fragment with whole numbers x and y. "
-                "For positions that are not whole, use a Space."
-            )
+        if not cls._fields_:  # A base of others, or a class that is being unpickled.
+            return
+        require_cell(cls)
         members = {"__annotations__": {"entity": Entity, **cls._fields_}, "__module__": __name__}
         cls._entry_ = FieldMarker(RecordType(cls.__name__, (Record,), members)._schema_)  # type: ignore[attr-defined]
 
@@ -105,3 +103,11 @@ class Grid(Population):
     def of(self, entity: Entity) -> Self:
         """The grid without that entity among the occupants, as a per-entity processor has it."""
         raise NotImplementedError
+
+
+def require_cell(cls: type[Grid]) -> None:
+    if not (cls._fields_ and is_cell(next(iter(cls._fields_.values()))._schema_)):
+        raise TypeError(
+            f"the first field of {cls.__name__} must be `at: ecs.Cell`, or a fragment with whole numbers x and y. "
+            "For positions that are not whole, use a Space."
+        )

@@ -10,7 +10,7 @@ from ecs.elements.addresses import address_of, array_at
 from ecs.execution.context import Context
 from ecs.execution.hooks import Argument
 from ecs.execution.parts import Part, Section
-from ecs.grids.declaration import Grid
+from ecs.grids.declaration import Grid, require_cell
 from ecs.grids.occupancy import HEAD_BYTES, NOBODY, Occupancy
 from ecs.grids.upkeep import BLOCK_COUNT, refresh_grid
 from ecs.grids.views import GridView
@@ -131,4 +131,5 @@ class Grids(Part, saved_as="grids"):
 def grid_class(cls: Any) -> type[Grid]:
     if not (isinstance(cls, type) and issubclass(cls, Grid) and cls is not Grid):
         raise TypeError(f"expected a subclass of Grid, as in `class Town(ecs.Grid): at: ecs.Cell`, not {cls!r}")
+    require_cell(cls)
     return cls

@@ -138,6 +138,8 @@ class Count(ecs.Resource, reset=True):
     hits: ecs.i64 = 0
 class Near(ecs.Space, all_of=[Bird]):
     at: At
+class Town(ecs.Grid):
+    at: ecs.Cell
 @ecs.processor(compiled=False, parallel=False, order="random")
 def peck(at: At, near: Near, send: ecs.Send[Hit], path: ecs.Write[Path]):
     path.append(1)
@@ -151,6 +153,7 @@ def model(seed):
     birds = world.spawn(3, Bird, Path)
     world.spawn(2, Hunts(birds[0]))
     world.add_resource(Count)
+    world.add_grid(Town, (2, 2))
     world.add_processors(peck, suffer)
     world.record(Count)
     world.destroy(birds[0])
