@@ -10,18 +10,29 @@ from benchmarks import peers, report
 Part = Literal[
     "sweeps",
     "structure",
+    "spaces",
+    "buffers",
     "hierarchy",
     "messages",
     "memory",
     "crowds",
     "flocks",
+    "checks",
+    "agents",
     "traffic",
     "city",
     "streaming",
     "studies",
     "startup",
 ]
-PACKAGES = {"sweeps": ["esper"], "crowds": ["jupedsim"], "flocks": ["mesa", "networkx"], "traffic": ["sumo"]}
+PACKAGES = {
+    "sweeps": ["esper"],
+    "spaces": ["scipy"],
+    "crowds": ["jupedsim"],
+    "flocks": ["mesa", "networkx"],
+    "traffic": ["sumo"],
+    "agents": ["gymnasium", "mesa", "mpe2", "networkx", "scipy"],
+}
 
 
 def main(*parts: Part) -> None:

@@ -117,6 +117,8 @@ class Schema(FieldType):
 
     def fresh(self, shape: tuple[int, ...] = ()) -> np.ndarray:
         """Records that hold the defaults. Each gets its own copy of a default object."""
+        if not shape and not self.dtype.hasobject:  # NumPy would copy it field by field.
+            return np.ndarray((), self.dtype, np.frombuffer(bytearray(self.defaults.tobytes()), np.uint8))
         records = np.empty(shape, self.dtype)
         records[...] = self.defaults
         for name, field in self.fields.items() if self.dtype.hasobject else ():
@@ -196,6 +198,8 @@ def plain_type(annotation: Any) -> FieldType | None:
 
 def not_plain_data(owner: str, name: str, annotation: Any) -> TypeError:
     origin = typing.get_origin(annotation) or annotation
+    if getattr(origin, "_kind_name_", "") == "buffer":
+        return TypeError(f"{owner}.{name}: a buffer is an element of its own. Add it to the entity beside {owner}.")
     advice = ALTERNATIVES.get(origin, "use a number such as f32, or bool, an IntEnum, Entity, Name, Array or a Record")
     return TypeError(
         f"{owner}.{name}: {getattr(origin, '__name__', origin)} is not plain data, which can be moved as bytes; "

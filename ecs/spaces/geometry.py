@@ -60,6 +60,23 @@ def shape_of(index: SpaceIndex, is_vast: bool) -> int:
 
 
 @inlined
+def reach_of(index: SpaceIndex, radius: float) -> float:
+    """How far along an axis something within the radius can lie, with rounding."""
+    return as_f32(radius * (1 + ROUNDING) + max(index.x.period, index.y.period, index.z.period) * ROUNDING + TINY)
+
+
+@inlined
+def _is_clear_along(axis: Axis, value: float, reach: float) -> bool:
+    return (reach <= value) & (value < axis.period - reach) if axis.period else abs(value) < VAST
+
+
+@inlined
+def is_clear(index: SpaceIndex, x: float, y: float, z: float, reach: float) -> bool:
+    """Whether a search from here is sound, and stays off every seam."""
+    return _is_clear_along(index.x, x, reach) & _is_clear_along(index.y, y, reach) & _is_clear_along(index.z, z, reach)
+
+
+@inlined
 def largest_square(radius: float) -> float:
     """The largest f32 whose square root, as an f32, is no more than this f32."""
     if radius > LARGEST_F32:
@@ -101,12 +118,23 @@ def slice_of(edges: int, count: int, value: float) -> int:
 
 
 @inlined
+def post_of(index: SpaceIndex, strip: Strip, x: float) -> int:
+    """A block of the strip that `block_of` is at most sixteen after."""
+    first, last = strip.start >> 4, max(strip.end - 1, strip.start) >> 4
+    if last - first <= LANES:
+        return first
+    post = (first >> 4) + 1
+    return max(first, (post - 1 + count_below(index.posts + 4 * post, (last >> 4) + 1 - post, x)) << 4)
+
+
+@inlined
 def block_of(index: SpaceIndex, strip: Strip, x: float) -> int:
     """A block of sixteen entries that overlaps this strip, if any does. The strip's earlier ones lie below x."""
-    first, last = strip.start >> 4, max(strip.end - 1, strip.start) >> 4
-    if last - first > LANES:
-        post = (first >> 4) + 1
-        first = max(first, (post - 1 + count_below(index.posts + 4 * post, (last >> 4) + 1 - post, x)) << 4)
+    return block_after(index, post_of(index, strip, x), max(strip.end - 1, strip.start) >> 4, x)
+
+
+@inlined
+def block_after(index: SpaceIndex, first: int, last: int, x: float) -> int:
     group = first & -LANES if last - first > LANES else first + 1  # A whole cache line, if that will do.
     below = (load_floats(index.fences + 4 * group) < x) >> (first + 1 - group)
     return first + count_bits(below & first_lanes(last - first))

@@ -12,10 +12,11 @@ from ecs.spaces.geometry import LARGEST_F32
 from ecs.spaces.index import SpaceIndex
 from ecs.spaces.live import follow, note_homes
 from ecs.spaces.members import NEW_MEMBERS, NEW_VALUES, UNCHANGED, Members, list_members, run_at, run_column, survey
-from ecs.spaces.search import SpaceError
+from ecs.spaces.searches.search import SpaceError
 from ecs.storage.tables import HANDLE_BYTES, Tables
 
 UNSIGNED = 0xFFFFFFFF
+KEPT_ROOM = 4096  # Memory for more members than this is given back when three quarters of it is unused.
 # When `refresh` is called, as the `state` of its argument. Each is also the least that the next call has to assume.
 BEFORE_SWEEP, BEFORE_TURNS, BETWEEN_TURNS = UNCHANGED, NEW_VALUES, NEW_MEMBERS
 
@@ -43,10 +44,12 @@ def refresh(tables: Tables, run: Run, argument: Argument) -> int:
     if members.archetype_revision != tables.archetype_revision:
         return NEEDS_PYTHON
     change = survey(tables, members)
-    if change != UNCHANGED:
+    lacks_slots = index.is_live and tables.slot_count > index.slot_room
+    if change != UNCHANGED or lacks_slots:
         known, members.known = members.known, NEW_MEMBERS  # Unless this build is finished.
         list_members(tables, members)
-        if members.count > index.room or (index.is_live and tables.slot_count > index.slot_room):
+        is_too_roomy = 4 * members.count + KEPT_ROOM < index.room
+        if members.count > index.room or is_too_roomy or lacks_slots:
             return NEEDS_PYTHON
         if threads > 1 and members.count >= 2 * LEAST_PART and must_start_threads(run):
             return NEEDS_THREADS

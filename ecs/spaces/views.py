@@ -1,7 +1,6 @@
 """What a processor receives for a space. The searching is done by kernels that are compiled once, for all spaces."""
 
 import math
-from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -14,22 +13,22 @@ from ecs.elements.vectors import Vec2, Vec3
 from ecs.jit.codes import call_by_address
 from ecs.jit.inline_calls import specialised
 from ecs.jit.kernel import inlined
-from ecs.jit.lanes import as_f32, load_f32
+from ecs.jit.lanes import as_f32, load_f32, seldom
 from ecs.jit.primitives import load_i32
 from ecs.jit.stack import stack_memory
 from ecs.jit.values.field_markers import field_marker, field_offset
 from ecs.jit.values.markers import FieldMarker, read_field, refer, size_of
 from ecs.jit.views import IterableView, View
-from ecs.spaces.declaration import Population, coordinates_of
+from ecs.spaces.declaration import coordinates_of
 from ecs.spaces.geometry import LARGEST_F32, shortest
 from ecs.spaces.index import INDEX, SERIAL, SpaceIndex, X, Y, Z
-from ecs.spaces.search import FOUND, SEARCH_BYTES, Search
+from ecs.spaces.searches.search import FOUND, SEARCH_BYTES, Search
 
 UNSIGNED = 0xFFFFFFFF
 
 
 @cache
-def fields_marker(cls: type[Population]) -> FieldMarker:
+def fields_marker(cls: Any) -> FieldMarker:
     """It stands for a record of the fragments that are carried."""
     record: Any = RecordType(cls.__name__, (Record,), {"__annotations__": cls._fields_, "__module__": __name__})
     return FieldMarker(record._schema_)
@@ -40,20 +39,20 @@ def _dimensions(fields: Any) -> int:
 
 
 @specialised
-def _has_z(fields: Any) -> Callable[..., bool]:
+def _has_z(fields: Any) -> Any:
     has_z = _dimensions(fields) == 3
     return lambda fields: has_z
 
 
 @specialised
-def _vector(fields: Any, x: Any, y: Any, z: Any) -> Callable[..., Any]:
+def _vector(fields: Any, x: Any, y: Any, z: Any) -> Any:
     if _dimensions(fields) == 3:
         return lambda fields, x, y, z: Vec3(x, y, z)
     return lambda fields, x, y, z: Vec2(x, y)
 
 
 @specialised
-def coordinates(fields: Any, point: Any) -> Callable[..., tuple[float, float, float]]:
+def coordinates(fields: Any, point: Any) -> Any:
     """The x, y and z of a placing fragment, a vector, or any sequence of numbers."""
     count, placing = _dimensions(fields), coordinates_of(point)
     wrong = (
@@ -146,7 +145,7 @@ class Neighbour(View):
         x, y, z = self._offsets()
         square = as_f32(as_f32(x * x) + as_f32(y * y))
         square = as_f32(square + as_f32(z * z)) if _has_z(self._fields) else square
-        if square > LARGEST_F32:
+        if seldom(square > LARGEST_F32):
             return as_f32(math.sqrt(x * 1.0 * x + y * 1.0 * y + z * 1.0 * z))
         return as_f32(math.sqrt(square))
 
@@ -172,17 +171,16 @@ class Neighbours(IterableView):
     def _start_(self, cursor: Any, scratch: int) -> None:
         pose(record_at(Search, scratch), self, self._point, self._radius, self._wanted)
         cursor.search, cursor.entries, cursor.capacity = scratch, self._index.entries, self._index.capacity
-        cursor.wraps = self._index.wraps
 
     def _advance_(self, cursor: Any) -> bool:
         cursor.next += 4
-        while cursor.next >= cursor.end:
+        while seldom(cursor.next >= cursor.end):  # Or the caller's sums would be kept in memory, for the call's sake.
             search = record_at(Search, cursor.search)
             if search.is_done:
                 return False
             cursor.next = cursor.search + FOUND
             cursor.end = cursor.next + 4 * call_by_address(self._code, address_of(self._index), cursor.search)
-            cursor.x, cursor.y, cursor.z = search.x, search.y, search.z
+            cursor.x, cursor.y, cursor.z, cursor.wraps = search.x, search.y, search.z, search.wraps
         return True
 
     def _item_(self, cursor: Any) -> Any:
