@@ -35,7 +35,7 @@ _OPAQUE = {
     "systems.crowd.walking.surroundings.Surroundings",
     "systems.spatial.grid.NeighbourGrid",
     "systems.states.places.Places",
-    "systems.traffic.crossings.Crossings",
+    "systems.traffic.network.crossings.Crossings",
     "systems.traffic.elements.Motion",
 }
 _INTERNAL = {f"systems.scenario.schema.Scenario.{name}" for name in ("resolve", "steps_per_frame")}

@@ -22,8 +22,8 @@ from systems.geometry.tiles import Tiles
 from systems.geometry.walls import Walls
 from systems.spatial import NeighbourGrid
 from systems.states import Places, Visit, install_places
+from systems.traffic.driving.processors import glide
 from systems.traffic.grid import PITCH, grid_network
-from systems.traffic.processors import glide
 
 if TYPE_CHECKING:
     from systems.view.spectacle import Spectacle

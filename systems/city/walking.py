@@ -23,7 +23,7 @@ from systems.geometry.walls import Walls
 from systems.jit import clamp, compiled, inlined
 from systems.spatial.grid import NeighbourGrid, make_grid, rebuild
 from systems.states import Visit
-from systems.traffic.crossings import Crossings, ask, claim, is_clear, may_cross
+from systems.traffic.network.crossings import Crossings, ask, claim, is_clear, may_cross
 
 # People make for the point of their line that is this far ahead.
 LOOK_AHEAD = 3.0

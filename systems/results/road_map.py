@@ -12,7 +12,7 @@ from shapely.geometry.base import BaseGeometry
 from systems.scenario.errors import ScenarioError
 
 if TYPE_CHECKING:
-    from systems.traffic.network import Network
+    from systems.traffic.network.parts import Network
 
 Shapes = NDArray[np.object_]
 

@@ -23,7 +23,7 @@ from systems.scenario.people import Group
 
 if TYPE_CHECKING:
     from systems.crowd.building.kerbs import Kerbs
-    from systems.traffic.network import Network
+    from systems.traffic.network.parts import Network
 
 
 class Conduct:

@@ -9,11 +9,11 @@ Vehicles are entities of the world, so your own fragments and processors work on
 traffic are the group `"traffic"`.
 """
 
-from systems.traffic.crossings import Crossings, ask, claim, is_clear, is_green, may_cross
 from systems.traffic.demand import Demand, Trip, VehicleType
 from systems.traffic.elements import Motion, Pose, Vehicle
 from systems.traffic.grid import grid_network
-from systems.traffic.network import (
+from systems.traffic.network.crossings import Crossings, ask, claim, is_clear, is_green, may_cross
+from systems.traffic.network.parts import (
     Connection,
     Crossing,
     Junction,
@@ -23,9 +23,9 @@ from systems.traffic.network import (
     Signal,
     TrafficError,
 )
-from systems.traffic.routing import Router
-from systems.traffic.sumo_demand import read_demand
-from systems.traffic.sumo_network import read_network
+from systems.traffic.network.routing import Router
+from systems.traffic.sumo.demand import read_demand
+from systems.traffic.sumo.network import read_network
 from systems.traffic.traffic import DT, ELEMENTS, Traffic
 
 __all__ = [

@@ -2,7 +2,7 @@
 
 import ecs
 from ecs import Array, f32, f64, i8, i32, i64, u32
-from systems.traffic.tables import NONE
+from systems.traffic.network.tables import NONE
 
 # Enough for a lorry, and a second's travel, over junctions that are a few metres apart.
 TRAIL = 8

@@ -6,14 +6,14 @@ import numpy as np
 
 import ecs
 from ecs import Column
-from systems.traffic.columns import column_of
 from systems.traffic.demand import Demand, VehicleType
+from systems.traffic.driving.paths import stand
 from systems.traffic.elements import Driver, Motion, Pose, Vehicle
-from systems.traffic.layout import ranges
-from systems.traffic.network import TrafficError
-from systems.traffic.paths import stand
-from systems.traffic.sweeps import Size
-from systems.traffic.tables import ENTRANCE, STOP_SHORT, Roads
+from systems.traffic.network.columns import column_of
+from systems.traffic.network.layout import ranges
+from systems.traffic.network.parts import TrafficError
+from systems.traffic.network.sweeps import Size
+from systems.traffic.network.tables import ENTRANCE, STOP_SHORT, Roads
 
 MOST_CLASSES, MOST_SIZES, MOST_VEHICLES = 32, 4, 20_000_000
 # Types share a size while the longest is at most this many times the shortest.

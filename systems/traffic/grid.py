@@ -11,7 +11,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from systems.traffic.network import Connection, Crossing, Junction, Lane, Network, Pavement, Road, Signal, TrafficError
+from systems.traffic.network.parts import (
+    Connection,
+    Crossing,
+    Junction,
+    Lane,
+    Network,
+    Pavement,
+    Road,
+    Signal,
+    TrafficError,
+)
 
 PITCH = 100.0
 LANES, LANE_WIDTH = 2, 3.2

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from systems.traffic.tables import NONE
+from systems.traffic.network.tables import NONE
 
 GRIDLOCK_SECONDS = 300.0
 

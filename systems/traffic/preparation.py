@@ -4,17 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from systems.traffic.columns import column_of
-from systems.traffic.conflicts import meetings_of
 from systems.traffic.demand import Demand, Trip
+from systems.traffic.driving.entering import FASTEST, Departure, Departures, Queue
 from systems.traffic.elements import Motion, Pose
-from systems.traffic.entering import FASTEST, Departure, Departures, Queue
 from systems.traffic.fleet import Fleet
-from systems.traffic.lane_plans import Leg, plan_lanes, with_crossovers
-from systems.traffic.layout import Layout, ranges, starts_of
-from systems.traffic.network import Network, TrafficError
-from systems.traffic.stretches import make_roads
-from systems.traffic.tables import ENTRANCE, NONE, STOP_SHORT, Choice, Roads
+from systems.traffic.network.columns import column_of
+from systems.traffic.network.conflicts import meetings_of
+from systems.traffic.network.lane_plans import Leg, plan_lanes, with_crossovers
+from systems.traffic.network.layout import Layout, ranges, starts_of
+from systems.traffic.network.parts import Network, TrafficError
+from systems.traffic.network.stretches import make_roads
+from systems.traffic.network.tables import ENTRANCE, NONE, STOP_SHORT, Choice, Roads
 
 
 class Routes:

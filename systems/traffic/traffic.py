@@ -5,18 +5,18 @@ from typing import Any
 import numpy as np
 
 import ecs
-from systems.traffic.crossings import Crossings, make_crossings
 from systems.traffic.demand import Demand
+from systems.traffic.driving.entering import Departures, Tally
+from systems.traffic.driving.occupancy import Occupancy, make_occupancy
+from systems.traffic.driving.overlaps import Contacts
+from systems.traffic.driving.processors import make_processors
 from systems.traffic.elements import Driver, Holds, Motion, Pose, Vehicle
-from systems.traffic.entering import Departures, Tally
 from systems.traffic.gridlock import GRIDLOCK_SECONDS, Gridlock, find_causes
-from systems.traffic.lights import Lights, make_lights
-from systems.traffic.network import Network, TrafficError
-from systems.traffic.occupancy import Occupancy, make_occupancy
-from systems.traffic.overlaps import Contacts
+from systems.traffic.network.crossings import Crossings, make_crossings
+from systems.traffic.network.lights import Lights, make_lights
+from systems.traffic.network.parts import Network, TrafficError
+from systems.traffic.network.tables import Roads
 from systems.traffic.preparation import Preparation
-from systems.traffic.processors import make_processors
-from systems.traffic.tables import Roads
 
 DT = 0.5
 """The usual seconds between a driver's decisions. The most is 1."""

@@ -15,7 +15,7 @@ from systems.results.road_map import RoadMap, Shapes, corners, polygons_of, weld
 
 if TYPE_CHECKING:
     from systems.traffic.demand import Demand
-    from systems.traffic.network import Crossing, Junction, Network
+    from systems.traffic.network.parts import Crossing, Junction, Network
 
 # Metres between the places at which a turning body is laid down.
 _STRIDE = 0.5

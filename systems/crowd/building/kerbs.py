@@ -21,8 +21,8 @@ from systems.geometry.segments import split
 from systems.geometry.tiles import Tiles, tile_at
 from systems.jit import compiled, inlined
 from systems.scenario import limits
-from systems.traffic.crossings import Crossings, ask, claim, may_cross
-from systems.traffic.network import NO_SIGNAL, Crossing, Network
+from systems.traffic.network.crossings import Crossings, ask, claim, may_cross
+from systems.traffic.network.parts import NO_SIGNAL, Crossing, Network
 
 # Gaps between a body and a crossing. Within the first they hold it; they wait at the second; within the third they ask.
 HOLDS = 0.1

@@ -9,9 +9,9 @@ import ecs
 from ecs import Column, Time, Write
 from systems import traffic
 from systems.traffic import DT, Crossing, Crossings, Junction, Motion, Network, Pose, Road, Signal, Trip, Vehicle
-from systems.traffic.columns import column_of
+from systems.traffic.driving.overlaps import find_overlaps
 from systems.traffic.gridlock import find_causes
-from systems.traffic.overlaps import find_overlaps
+from systems.traffic.network.columns import column_of
 from tests.systems.traffic.layouts import CAR, crossroads, fork, line, link, ring, start, stream
 
 LORRY = dataclasses.replace(CAR, name="lorry", length=12, width=2.5, accel=1.2, max_speed=6)

@@ -6,7 +6,7 @@ import pytest
 
 from systems.scenario import limits
 from systems.traffic import TrafficError, read_network
-from systems.traffic.sumo_demand import read_demand
+from systems.traffic.sumo.demand import read_demand
 from tests.systems.streets import CROSSROADS, routes_file
 
 EAST = 'from="from_west" to="to_east"'

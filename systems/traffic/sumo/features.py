@@ -2,9 +2,9 @@
 
 from xml.etree.ElementTree import Element
 
-from systems.traffic.network import TrafficError
-from systems.traffic.sumo_demand.vehicle_types import OFF_ROAD
-from systems.traffic.xml_files import Node
+from systems.traffic.network.parts import TrafficError
+from systems.traffic.sumo.demand.vehicle_types import OFF_ROAD
+from systems.traffic.sumo.xml_files import Node
 
 # `prohibition` is netconvert's input, and is already part of each junction's requests.
 _READ = {"location", "type", "edge", "lane", "junction", "request", "connection", "prohibition", "roundabout", "param"}

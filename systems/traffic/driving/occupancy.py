@@ -6,11 +6,11 @@ from numpy.typing import NDArray
 import ecs
 from ecs import Column, f32, f64, i32, i64
 from systems.jit import compiled, inlined
-from systems.traffic.columns import column_of
-from systems.traffic.crossings import Crossings
+from systems.traffic.driving.idm import FAR, ZERO, braking_distance
 from systems.traffic.elements import HOLDS, TRAIL, Driver, Holds, Motion
-from systems.traffic.idm import FAR, ZERO, braking_distance
-from systems.traffic.tables import ENTRANCE, NONE, Roads
+from systems.traffic.network.columns import column_of
+from systems.traffic.network.crossings import Crossings
+from systems.traffic.network.tables import ENTRANCE, NONE, Roads
 
 # In a bay's queue, those who have yet to reach its lane come after all who are on it, in order of ticket.
 INBOUND = 1e6

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from systems.scenario import limits
 from systems.scenario.errors import ScenarioError, at, excerpt
-from systems.traffic.xml_files import Node
+from systems.traffic.sumo.xml_files import Node
 
 _SECONDS_IN = (1, 60, 3600, 86_400)
 _MOST_NAMED = 30

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from systems.traffic.columns import column_of
-from systems.traffic.conflicts import Meetings
-from systems.traffic.layout import Layout, starts_of
-from systems.traffic.sweeps import Size
-from systems.traffic.tables import (
+from systems.traffic.network.columns import column_of
+from systems.traffic.network.conflicts import Meetings
+from systems.traffic.network.layout import Layout, starts_of
+from systems.traffic.network.sweeps import Size
+from systems.traffic.network.tables import (
     ENTRANCE,
     LANE_END,
     NONE,

@@ -13,10 +13,10 @@ import numpy as np
 import ecs
 from ecs import Column, f32, i32
 from systems.jit import inlined
-from systems.traffic.columns import column_of
+from systems.traffic.driving.overlaps import rectangles_overlap
 from systems.traffic.elements import TRAIL, Pose
-from systems.traffic.layout import Layout
-from systems.traffic.overlaps import rectangles_overlap
+from systems.traffic.network.columns import column_of
+from systems.traffic.network.layout import Layout
 
 STEP = 0.5
 # Added on every side of a body, for what it covers between two samples in a tight bend.

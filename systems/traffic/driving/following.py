@@ -4,10 +4,9 @@ import math
 
 from ecs import Row, Time, Write, f32
 from systems.jit import compiled, inlined
-from systems.traffic.changing import beside, best_side, side_with_a_choice
-from systems.traffic.elements import TRAIL, Driver, Holds, Motion, Pose, Vehicle
-from systems.traffic.holding import review_holds, take_grant
-from systems.traffic.idm import (
+from systems.traffic.driving.changing import beside, best_side, side_with_a_choice
+from systems.traffic.driving.holding import review_holds, take_grant
+from systems.traffic.driving.idm import (
     FAR,
     HALF,
     ONE,
@@ -19,11 +18,12 @@ from systems.traffic.idm import (
     horizon,
     travel,
 )
-from systems.traffic.lights import Lights
-from systems.traffic.occupancy import Occupancy, Order, rear_at
-from systems.traffic.paths import arrival_on, face_gate, following, place, stand
-from systems.traffic.right_of_way import PATIENCE
-from systems.traffic.tables import NONE, STOP_SHORT, Roads
+from systems.traffic.driving.occupancy import Occupancy, Order, rear_at
+from systems.traffic.driving.paths import arrival_on, face_gate, following, place, stand
+from systems.traffic.driving.right_of_way import PATIENCE
+from systems.traffic.elements import TRAIL, Driver, Holds, Motion, Pose, Vehicle
+from systems.traffic.network.lights import Lights
+from systems.traffic.network.tables import NONE, STOP_SHORT, Roads
 
 # Whatever the model asks for, nobody moves nearer than this to where another was, or to a stretch not held.
 CLEARANCE = f32(0.05)

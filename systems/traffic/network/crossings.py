@@ -11,9 +11,9 @@ import numpy as np
 import ecs
 from ecs import Column, f32, f64, i32
 from systems.jit import compiled, inlined
-from systems.traffic.columns import column_of
-from systems.traffic.lights import YELLOW, Lights, colour_of
-from systems.traffic.network import NO_SIGNAL, Crossing
+from systems.traffic.network.columns import column_of
+from systems.traffic.network.lights import YELLOW, Lights, colour_of
+from systems.traffic.network.parts import NO_SIGNAL, Crossing
 
 # A driver who has been kept waiting this long gets a turn, which lasts long enough for a few more to follow.
 DRIVERS_PATIENCE = f32(10)

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
-from systems.traffic.columns import column_of
-from systems.traffic.layout import Layout, check_link, ranges, starts_of
-from systems.traffic.network import TrafficError
-from systems.traffic.sweeps import STEP, Meeting, Size, Sweeper, find_meetings
+from systems.traffic.network.columns import column_of
+from systems.traffic.network.layout import Layout, check_link, ranges, starts_of
+from systems.traffic.network.parts import TrafficError
+from systems.traffic.network.sweeps import STEP, Meeting, Size, Sweeper, find_meetings
 
 
 class Meetings(NamedTuple):

@@ -2,12 +2,12 @@
 
 from ecs import f32, f64
 from systems.jit import compiled, inlined
+from systems.traffic.driving.idm import STANDING, TWO, ZERO, braking_distance
+from systems.traffic.driving.occupancy import Occupancy, Order
+from systems.traffic.driving.paths import face_gate, has_room_for
 from systems.traffic.elements import Driver, Hold, Holds, Motion
-from systems.traffic.idm import STANDING, TWO, ZERO, braking_distance
-from systems.traffic.lights import Lights, stays_green, stays_open
-from systems.traffic.occupancy import Occupancy, Order
-from systems.traffic.paths import face_gate, has_room_for
-from systems.traffic.tables import ENTRANCE, NONE, Roads
+from systems.traffic.network.lights import Lights, stays_green, stays_open
+from systems.traffic.network.tables import ENTRANCE, NONE, Roads
 
 # Someone who has stood this long without using a ticket hands it back, so that it holds nobody else up.
 IDLE_SECONDS = f32(3)

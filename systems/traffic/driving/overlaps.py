@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 import ecs
 from ecs import Column, f32, i32, i64, u64
 from systems.jit import compiled, inlined
+from systems.traffic.driving.idm import TWO
 from systems.traffic.elements import Pose, Vehicle
-from systems.traffic.idm import TWO
 
 # Bodies are tested this many at a time, as one vector, whether or not all are near.
 BLOCK = 8

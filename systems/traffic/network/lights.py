@@ -8,8 +8,8 @@ import numpy as np
 import ecs
 from ecs import Column, f32, f64, i8, i32
 from systems.jit import compiled, inlined
-from systems.traffic.columns import column_of
-from systems.traffic.network import Signal, TrafficError
+from systems.traffic.network.columns import column_of
+from systems.traffic.network.parts import Signal, TrafficError
 
 GO, GIVE_WAY, STOP_FIRST, YELLOW, RED = range(5)
 _COLOURS = {"G": GO, "O": GO, "g": GIVE_WAY, "o": GIVE_WAY, "s": STOP_FIRST, "y": YELLOW, "Y": YELLOW}

@@ -5,11 +5,11 @@ Each driver forms a wish alone. Wishes are then settled one at a time, so that n
 
 from ecs import Column, Entity, Lookup, f32
 from systems.jit import compiled, inlined
+from systems.traffic.driving.idm import FAR, HALF, ONE, TWO, ZERO, braking_distance, crowding
+from systems.traffic.driving.occupancy import Occupancy, Order, join_queue, keep_behind, place_at, rear_at, spare_room
+from systems.traffic.driving.paths import bay_at
 from systems.traffic.elements import Driver, Motion
-from systems.traffic.idm import FAR, HALF, ONE, TWO, ZERO, braking_distance, crowding
-from systems.traffic.occupancy import Occupancy, Order, join_queue, keep_behind, place_at, rear_at, spare_room
-from systems.traffic.paths import bay_at
-from systems.traffic.tables import NONE, STOP_SHORT, Roads, Track
+from systems.traffic.network.tables import NONE, STOP_SHORT, Roads, Track
 
 POLITENESS = f32(0.2)
 THRESHOLD = f32(0.2)

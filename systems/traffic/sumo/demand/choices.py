@@ -6,7 +6,7 @@ from random import Random
 from typing import Generic, TypeVar
 
 from systems.scenario.errors import ScenarioError, excerpt
-from systems.traffic.sumo_demand.entries import Entry, number
+from systems.traffic.sumo.demand.entries import Entry, number
 
 T = TypeVar("T")
 HEAVIEST = 1e12

@@ -4,9 +4,9 @@ import math
 
 from ecs import Time, f32, f64, u64
 from systems.jit import compiled, inlined
+from systems.traffic.driving.idm import FAR, HALF, ZERO
 from systems.traffic.elements import TRAIL, Driver, Motion, Pose
-from systems.traffic.idm import FAR, HALF, ZERO
-from systems.traffic.tables import ARRIVES, NONE, STOP_SHORT, Roads, Stretch, Track
+from systems.traffic.network.tables import ARRIVES, NONE, STOP_SHORT, Roads, Stretch, Track
 
 
 @compiled

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from systems.scenario.errors import ScenarioError, excerpt, suggestion
 from systems.traffic.demand import VehicleType
-from systems.traffic.sumo_demand.choices import HEAVIEST, Catalogue, Choice, distribution
-from systems.traffic.sumo_demand.entries import Entry, number, opened
-from systems.traffic.xml_files import Node
+from systems.traffic.sumo.demand.choices import HEAVIEST, Catalogue, Choice, distribution
+from systems.traffic.sumo.demand.entries import Entry, number, opened
+from systems.traffic.sumo.xml_files import Node
 
 DEFAULT = "DEFAULT_VEHTYPE"
 _BUILT_IN = {DEFAULT: "passenger", "DEFAULT_BIKETYPE": "bicycle", "DEFAULT_TAXITYPE": "taxi"}

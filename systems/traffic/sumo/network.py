@@ -13,7 +13,7 @@ import shapely
 
 from systems.extras import require
 from systems.scenario.errors import ScenarioError
-from systems.traffic.network import (
+from systems.traffic.network.parts import (
     NO_SIGNAL,
     Connection,
     Crossing,
@@ -26,9 +26,9 @@ from systems.traffic.network import (
     TrafficError,
     WalkingArea,
 )
-from systems.traffic.sumo_demand.vehicle_types import OFF_ROAD
-from systems.traffic.sumo_features import Features
-from systems.traffic.xml_files import Node, elements
+from systems.traffic.sumo.demand.vehicle_types import OFF_ROAD
+from systems.traffic.sumo.features import Features
+from systems.traffic.sumo.xml_files import Node, elements
 
 # Roads that cross further than this from the ends of either, with no junction, are taken to be on two levels.
 BRIDGE_DISTANCE = 5.0

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from systems.traffic.layout import allows
-from systems.traffic.network import Lane, Network, TrafficError
+from systems.traffic.network.layout import allows
+from systems.traffic.network.parts import Lane, Network, TrafficError
 
 
 class Router:

@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from systems.traffic.columns import column_of
-from systems.traffic.network import NO_SIGNAL, Connection, Junction, Lane, Network, TrafficError
-from systems.traffic.tables import NONE, Segment, Track
+from systems.traffic.network.columns import column_of
+from systems.traffic.network.parts import NO_SIGNAL, Connection, Junction, Lane, Network, TrafficError
+from systems.traffic.network.tables import NONE, Segment, Track
 
 MOST_LANES = 64
 # Positions are single floats, which are good to a centimetre this far out.

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from ecs import Column, Entity, Lookup, f32, f64, i64
 from systems.jit import compiled, inlined
-from systems.traffic.crossings import DRIVERS_PATIENCE, Crossings, give_drivers_a_turn, is_taken
+from systems.traffic.driving.idm import HALF, ONE, STANDING, TWO, ZERO, horizon, time_to
+from systems.traffic.driving.occupancy import INBOUND, Holder, Occupancy, join_queue, post_holder, rear_at, spare_room
+from systems.traffic.driving.paths import has_room_for, next_leg, next_link
 from systems.traffic.elements import HOLDS, Driver, Holds, Motion
-from systems.traffic.idm import HALF, ONE, STANDING, TWO, ZERO, horizon, time_to
-from systems.traffic.lights import GO, STOP_FIRST, Lights, colour_of, green_together, stays_green, stays_open
-from systems.traffic.occupancy import INBOUND, Holder, Occupancy, join_queue, post_holder, rear_at, spare_room
-from systems.traffic.paths import has_room_for, next_leg, next_link
-from systems.traffic.tables import LANE_END, NONE, STOP_SHORT, WAITING_POINT, Conflict, Roads, Stretch
+from systems.traffic.network.crossings import DRIVERS_PATIENCE, Crossings, give_drivers_a_turn, is_taken
+from systems.traffic.network.lights import GO, STOP_FIRST, Lights, colour_of, green_together, stays_green, stays_open
+from systems.traffic.network.tables import LANE_END, NONE, STOP_SHORT, WAITING_POINT, Conflict, Roads, Stretch
 
 # Someone refused for this long goes first, and takes a gap that makes others brake in comfort.
 PATIENCE = f32(45)

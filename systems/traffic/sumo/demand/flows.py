@@ -8,7 +8,7 @@ from random import Random
 
 from systems.scenario import limits
 from systems.scenario.errors import ScenarioError
-from systems.traffic.sumo_demand.entries import Entry, number, seconds
+from systems.traffic.sumo.demand.entries import Entry, number, seconds
 
 # As in SUMO, a flow with no end and no number lasts a day.
 _DAY = 86_400.0

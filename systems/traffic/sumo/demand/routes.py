@@ -5,10 +5,10 @@ from functools import cached_property
 from itertools import pairwise
 
 from systems.scenario.errors import ScenarioError, excerpt
-from systems.traffic.network import Lane, Network, TrafficError
-from systems.traffic.routing import Router
-from systems.traffic.sumo_demand.choices import HEAVIEST, Catalogue, Choice, distribution
-from systems.traffic.sumo_demand.entries import Entry, opened
+from systems.traffic.network.parts import Lane, Network, TrafficError
+from systems.traffic.network.routing import Router
+from systems.traffic.sumo.demand.choices import HEAVIEST, Catalogue, Choice, distribution
+from systems.traffic.sumo.demand.entries import Entry, opened
 
 Route = tuple[str, ...]
 

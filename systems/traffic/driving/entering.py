@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 import ecs
 from ecs import Column, Commands, Entity, Lookup, f32, f64, i32, i64, u32
 from systems.jit import compiled, inlined
-from systems.traffic.changing import LEAST_GAP, can_follow, may_cut_in
+from systems.traffic.driving.changing import LEAST_GAP, can_follow, may_cut_in
+from systems.traffic.driving.idm import FAR, HALF, ONE, TWO, ZERO
+from systems.traffic.driving.occupancy import Occupancy, join_queue, keep_behind, place_at, rear_at, spare_room
+from systems.traffic.driving.paths import has_room_for, stand
 from systems.traffic.elements import Driver, Holds, Motion, Pose, Vehicle
-from systems.traffic.idm import FAR, HALF, ONE, TWO, ZERO
-from systems.traffic.occupancy import Occupancy, join_queue, keep_behind, place_at, rear_at, spare_room
-from systems.traffic.paths import has_room_for, stand
-from systems.traffic.tables import NONE, STOP_SHORT, Roads
+from systems.traffic.network.tables import NONE, STOP_SHORT, Roads
 
 FASTEST = -1.0
 # The row of one who enters in this round. It is not `NONE`, or somebody behind would be let through their bay.

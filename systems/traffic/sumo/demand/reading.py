@@ -8,12 +8,12 @@ from random import Random
 from systems.scenario import limits
 from systems.scenario.errors import ScenarioError, at
 from systems.traffic.demand import Demand, Trip, VehicleType
-from systems.traffic.network import Network, TrafficError
-from systems.traffic.sumo_demand import flows, vehicle_types
-from systems.traffic.sumo_demand.ends import Ends
-from systems.traffic.sumo_demand.entries import Entry, Omissions, opened
-from systems.traffic.sumo_demand.routes import Routes
-from systems.traffic.xml_files import Node, elements
+from systems.traffic.network.parts import Network, TrafficError
+from systems.traffic.sumo.demand import flows, vehicle_types
+from systems.traffic.sumo.demand.ends import Ends
+from systems.traffic.sumo.demand.entries import Entry, Omissions, opened
+from systems.traffic.sumo.demand.routes import Routes
+from systems.traffic.sumo.xml_files import Node, elements
 
 Paths = Iterable[str | os.PathLike[str]]
 

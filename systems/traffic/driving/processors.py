@@ -5,17 +5,17 @@ import numpy as np
 import ecs
 from ecs import Commands, Entity, Gather, Lookup, Time, Write, f32
 from systems.jit import compiled
-from systems.traffic.changing import settle_changes
-from systems.traffic.crossings import Crossings, reopen
-from systems.traffic.driving import drive
+from systems.traffic.driving.changing import settle_changes
+from systems.traffic.driving.entering import Departures, Tally, admit
+from systems.traffic.driving.following import drive
+from systems.traffic.driving.occupancy import Occupancy, clear, enter, enter_holds, line_up
+from systems.traffic.driving.overlaps import Contacts, find_overlaps, pair_key
+from systems.traffic.driving.paths import place_between
+from systems.traffic.driving.right_of_way import let_through
 from systems.traffic.elements import Driver, Holds, Motion, Pose, Vehicle
-from systems.traffic.entering import Departures, Tally, admit
-from systems.traffic.lights import Lights, switch
-from systems.traffic.occupancy import Occupancy, clear, enter, enter_holds, line_up
-from systems.traffic.overlaps import Contacts, find_overlaps, pair_key
-from systems.traffic.paths import place_between
-from systems.traffic.right_of_way import let_through
-from systems.traffic.tables import Roads
+from systems.traffic.network.crossings import Crossings, reopen
+from systems.traffic.network.lights import Lights, switch
+from systems.traffic.network.tables import Roads
 
 LONGEST_INTERVAL = 1.0
 # Bodies are compared after one round of decisions in this many: once a second, at the usual interval.

@@ -8,9 +8,9 @@ import numpy as np
 import ecs
 from ecs import Column, i32, u32
 from systems.jit import compiled
-from systems.traffic.layout import MOST_LANES, Layout
-from systems.traffic.network import Connection, Network
-from systems.traffic.tables import ARRIVES, NONE, Choice, Track
+from systems.traffic.network.layout import MOST_LANES, Layout
+from systems.traffic.network.parts import Connection, Network
+from systems.traffic.network.tables import ARRIVES, NONE, Choice, Track
 
 # A change of lanes costs this over the metres that there are for it. Costs this near count as equal, so a
 # change is left for later if it will then have 250 m. A vehicle may enter in a lane that leaves it 100 m.

@@ -6,9 +6,9 @@ import numpy as np
 
 from systems.scenario.errors import ScenarioError, excerpt
 from systems.traffic.demand import VehicleType
-from systems.traffic.network import Road
-from systems.traffic.sumo_demand.entries import Entry, number
-from systems.traffic.sumo_demand.routes import Route, admits
+from systems.traffic.network.parts import Road
+from systems.traffic.sumo.demand.entries import Entry, number
+from systems.traffic.sumo.demand.routes import Route, admits
 
 _FURTHEST = 1e7
 # For each attribute: its default in SUMO 1.29, the words that are supported, and what stands in for the others.

@@ -1,0 +1,1 @@
+"""The processors that move vehicles, and the rules that they follow."""

@@ -1,0 +1,1 @@
+"""Roads, junctions, lights and routes, and the tables that compiled code reads them from."""

@@ -1,0 +1,1 @@
+"""Reading SUMO's networks and route files."""
