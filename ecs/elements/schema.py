@@ -191,7 +191,7 @@ def plain_type(annotation: Any) -> FieldType | None:
         return annotation._field_
     if issubclass(annotation, enum.IntEnum):
         return Choice(annotation)
-    schema = vars(annotation).get("_schema_")
+    schema: Any = vars(annotation).get("_schema_")
     is_plain = schema and schema.fields and not schema.dtype.hasobject
     return schema if is_plain and not schema.kind.endswith(("resource", "buffer")) else None
 

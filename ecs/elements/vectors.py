@@ -249,7 +249,7 @@ class Quat(Vector):
         axis = other * self.w + own * first.w + own.cross(other)
         return Quat(axis.x, axis.y, axis.z, self.w * first.w - own.dot(other))
 
-    @overload  # type: ignore[override]
+    @overload
     def __mul__(self, other: Vec3) -> Vec3: ...
     @overload
     def __mul__(self, other: "Quat | float") -> "Quat": ...
@@ -283,11 +283,11 @@ class RotationArray(VectorArray):
         if isinstance(other, RotationArray):
             warnings.warn(TWO_ROTATIONS, ProcessorWarning, stacklevel=3)
 
-    def __mul__(self, other: Any) -> Any:  # type: ignore[override]
+    def __mul__(self, other: Any) -> Any:
         self._warn_of(other)
         return Quat(self) * other if isinstance(other, Vector) or _is_position(other) else super().__mul__(other)
 
-    def __imul__(self, other: Any) -> Any:  # type: ignore[override,misc]
+    def __imul__(self, other: Any) -> Any:
         self._warn_of(other)
         return super().__imul__(other)
 

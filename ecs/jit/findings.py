@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from types import CodeType, FunctionType, ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,12 +29,11 @@ class Notice(NamedTuple):
     message: str
     filename: str
     line: int
-    function: FunctionType
+    namespace: dict[str, Any]
 
     def warn(self) -> None:
-        namespace = self.function.__globals__
-        shown = namespace.setdefault("__warningregistry__", {})
-        module = namespace.get("__name__", "<unknown>")
+        shown = self.namespace.setdefault("__warningregistry__", {})
+        module = self.namespace.get("__name__", "<unknown>")
         warnings.warn_explicit(self.message, ProcessorWarning, self.filename, self.line, module, shown)
 
 
@@ -58,7 +57,7 @@ class Finding(NamedTuple):
             for code in code_objects(function.__code__):
                 if _identity(code) == self.code:
                     line = next(line for start, end, line in code.co_lines() if start <= self.offset < end)
-                    yield Notice(self.message, code.co_filename, line or code.co_firstlineno, function)
+                    yield Notice(self.message, code.co_filename, line or code.co_firstlineno, function.__globals__)
 
 
 def _identity(code: CodeType) -> str:
@@ -99,4 +98,6 @@ def unseeded_draws(function: FunctionType) -> Iterator[Notice]:
                     f"{generator} does not follow the world's seed, so this run cannot be repeated or resumed. "
                     "Take a `random: ecs.Random` parameter, and draw from that."
                 )
-                yield Notice(message, code.co_filename, instruction.positions.lineno or code.co_firstlineno, function)
+                yield Notice(
+                    message, code.co_filename, instruction.positions.lineno or code.co_firstlineno, function.__globals__
+                )

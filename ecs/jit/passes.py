@@ -144,7 +144,7 @@ class Review(compiler_machinery.FunctionPass):
         return True
 
 
-def extended(pipeline: Any, replacements: dict[type, type]) -> Any:
+def extended(pipeline: Any, replacements: dict[Any, Any]) -> Any:
     """Numba's pipeline with the passes above, and with some more of its own replaced."""
     replacements = {typed_passes.NopythonTypeInference: TypeAndRepair, **replacements}
     pipeline.passes = [(replacements.get(each, each), purpose) for each, purpose in pipeline.passes]

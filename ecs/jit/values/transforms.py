@@ -76,6 +76,7 @@ def multiplies_rotations(body: Body, value: Any) -> bool:
 def _repair(body: Body) -> bool:
     """Arithmetic on the fields is that of arrays, unless that leaves the function with no meaning."""
     changed = False
+    operands: tuple[str, ...]
     for assignment, value in body.expressions("binop", "unary", "getattr"):
         if value.op == "binop":
             first, second = map(body.type_of, (value.lhs, value.rhs))
