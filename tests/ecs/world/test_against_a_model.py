@@ -169,6 +169,22 @@ def test_any_history_agrees_with_the_model(layout, kinds):
     run_machine(lambda: Machine(LAYOUTS[layout], kinds), settings=settings(max_examples=15, stateful_step_count=25))
 
 
+@pytest.mark.parametrize("observed", [True, False])
+def test_a_dense_web_of_relations_agrees_with_the_model(observed, tmp_path):
+    """Few histories of the machine destroy a target with many sources, so these begin each round with a web."""
+    rng, harness = random.Random(2), Harness(observed, **LAYOUTS["tiny"])
+    for round_ in range(12):
+        harness.spawn(24 - min(20, len(harness.model.entities)), [Mass])
+        living = list(harness.model.entities)
+        links = [(rng.choice(living), KINDS.index(rng.choice(RELATIONS)), 1, rng.choice(living)) for _ in range(50)]
+        harness.step([script.Instruction(script.ADD, *each) for each in links])
+        if round_ == 6:
+            harness.reload(tmp_path / "world")
+        harness.call("destroy", rng.sample(living, 2))
+        harness.step(some_script(rng, harness, RELATIONS, 30, crowd=12))
+        harness.check(PLAIN_KINDS)
+
+
 def compare_a_large_world(seed, layout, count):
     rng, harness = random.Random(seed), Harness(observed=False, **layout)
     for kinds in ([Mass, Link], [Mass, Shield, Awake, Burn], [Mass, Species, Team, Scratch]):
