@@ -22,7 +22,7 @@ from systems.crowd.walking.elements import Workload
 from systems.geometry.plan import Plan, lattice_for
 from systems.geometry.walls import index_walls
 from systems.navigation.marching import UNIT
-from systems.navigation.routes import Destination, find_routes
+from systems.navigation.routes import SharedGoal, find_routes
 from validation.venues import scenario, simulate
 
 STORE = Path(__file__).with_suffix(".json")
@@ -105,7 +105,7 @@ def measure_routes(name: str) -> dict[str, Any]:
     walls, ratios = index_walls(plan), []
     for problem in problems:
         start, goal = drawing.frame.local_points((problem[:4].reshape(2, 2) + 0.5) * size)
-        routes = find_routes(plan, walls, [Destination(shapely.Point(goal).buffer(0.4 * size), RADIUS)])
+        routes = find_routes(plan, walls, [SharedGoal(shapely.Point(goal).buffer(0.4 * size), RADIUS)])
         path = _follow(plan, routes.direction[0], start, longest=2 * problem[4] * size)
         arrives = math.dist(path[-1], goal) < size and plan.area.covers(shapely.LineString(path))
         ratios.append(shapely.LineString([*path, goal]).length / (problem[4] * size) if arrives else math.inf)

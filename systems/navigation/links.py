@@ -33,11 +33,11 @@ class Links:
         self._plan = plan
         self._links = [_link(plan, index) for index in range(len(plan.openings))]
 
-    def fence(self, cost: NDArray[np.uint8]) -> None:
+    def fence(self, cost: NDArray[np.uint16]) -> None:
         for link in self._links:
             cost[link.fence] = 0
 
-    def march_through(self, cost: NDArray[np.uint8], field: Field) -> None:
+    def march_through(self, cost: NDArray[np.uint16], field: Field) -> None:
         """Carry a field, marched from its goal as far as it goes, on to every level that it can reach."""
         while seeds := [nodes for link in self._links if len(nodes := _relax(link, cost, field))]:
             march_on(self._plan.tiles, cost, np.unique(np.concatenate(seeds)), field)
@@ -45,7 +45,7 @@ class Links:
             self._point_through(index, cost, field)
             field.distance[link.fence], field.direction[link.fence] = (values[link.before] for values in field)
 
-    def _point_through(self, index: int, cost: NDArray[np.uint8], field: Field) -> None:
+    def _point_through(self, index: int, cost: NDArray[np.uint16], field: Field) -> None:
         link, near, far = self._links[index], self._plan.openings[index], self._plan.openings[index ^ 1]
         through = field.distance[link.beyond] + link.lengths
         taken = (cost[link.band] > 0) & (through < field.distance[link.band] + self._plan.spacing)
@@ -66,7 +66,7 @@ def _link(plan: Plan, index: int) -> _Link:
     return _Link(nodes[band], beyond, lengths, nodes[fence], before)
 
 
-def _relax(link: _Link, cost: NDArray[np.uint8], field: Field) -> NDArray[np.int64]:
+def _relax(link: _Link, cost: NDArray[np.uint16], field: Field) -> NDArray[np.int64]:
     """Lower the nodes from which the way through the opening is cheaper, and return them."""
     through = field.distance[link.beyond] + link.lengths
     better = (cost[link.band] > 0) & (through < field.distance[link.band] - _LEAST_GAIN)

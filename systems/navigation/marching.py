@@ -25,14 +25,14 @@ class Field(NamedTuple):
     """By node and axis; zero at the goal and where there is no way."""
 
 
-def march(tiles: Tiles, cost: NDArray[np.uint8], seeds: NDArray[np.int64], field: Field) -> None:
+def march(tiles: Tiles, cost: NDArray[np.uint16], seeds: NDArray[np.int64], field: Field) -> None:
     """Fill `field` with the cheapest way from every node to a seed."""
     field.distance.fill(np.inf)
     field.distance[seeds] = 0
     march_on(tiles, cost, seeds, field)
 
 
-def march_on(tiles: Tiles, cost: NDArray[np.uint8], seeds: NDArray[np.int64], field: Field) -> None:
+def march_on(tiles: Tiles, cost: NDArray[np.uint16], seeds: NDArray[np.int64], field: Field) -> None:
     """Lower `field` wherever the way through a seed, at the distance that it has now, is cheaper."""
     # A node is queued at most once for each neighbour. Only the part that is used takes memory.
     queue = np.empty(4 * len(cost) + 1, np.int64)
@@ -43,7 +43,7 @@ def march_on(tiles: Tiles, cost: NDArray[np.uint8], seeds: NDArray[np.int64], fi
 @ecs.kernel(error_model="numpy")
 def _march(
     tiles: Tiles,
-    cost: NDArray[np.uint8],
+    cost: NDArray[np.uint16],
     distance: NDArray[np.float32],
     direction: NDArray[np.int8],
     queue: NDArray[np.int64],

@@ -20,6 +20,8 @@ from systems.navigation.marching import OPEN_COST, UNIT, Field, march
 # shortest way would lead everyone over the same point of each corner.
 WALL_COMFORT = 0.25
 WALL_COST = 1.5
+# A node's cost has 16 bits.
+GREATEST_FACTOR = 500
 _TILES_A_BATCH = 4096
 _COMPASS = np.array([(1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1)])
 
@@ -31,9 +33,12 @@ class Routes(ecs.Resource):
     direction: NDArray[np.int8]
 
 
-class Destination(NamedTuple):
+class SharedGoal(NamedTuple):
     area: BaseGeometry
     radius: float
+
+
+Destination = SharedGoal
 
 
 class _NearWalls(NamedTuple):
@@ -46,40 +51,47 @@ class _NearWalls(NamedTuple):
 class Router:
     """Finds routes on one plan, when they are first wanted."""
 
-    def __init__(self, plan: Plan, walls: Walls) -> None:
+    def __init__(self, plan: Plan, walls: Walls, costly: Sequence[tuple[BaseGeometry, float]] = ()) -> None:
+        """Inside each `costly` area, a route's cost is multiplied by its factor. Of several, the greatest counts."""
+        if not all(1 <= factor <= GREATEST_FACTOR for _, factor in costly):
+            raise ValueError(f"the factor of a costly area must be from 1 to {GREATEST_FACTOR}")
         self.nodes = plan.tile_count * NODES
         self.routes = Routes(
             distance=np.empty((0, self.nodes), np.float32), direction=np.empty((0, self.nodes, 2), np.int8)
         )
         self._plan, self._walls = plan, walls
         self._links = Links(plan)
+        self._costly = _costly_nodes(plan, costly)
 
-    def add(self, destinations: Sequence[Destination]) -> None:
-        """Append a route for each destination to `routes`."""
+    def add(self, goals: Sequence[SharedGoal]) -> None:
+        """Append a route for each goal to `routes`."""
         old = len(self.routes.distance)
-        distance = np.empty((old + len(destinations), self.nodes), np.float32)
+        distance = np.empty((old + len(goals), self.nodes), np.float32)
         direction = np.zeros((*distance.shape, 2), np.int8)
         distance[:old], direction[:old] = self.routes.distance, self.routes.direction
         near = _near_walls(self._plan, self._walls)
-        for route, destination in enumerate(destinations, old):
-            self._find(destination, near, Field(distance[route], direction[route]))
+        for route, goal in enumerate(goals, old):
+            self._find(goal, near, Field(distance[route], direction[route]))
         self.routes.distance, self.routes.direction = distance, direction
 
-    def _find(self, destination: Destination, near: _NearWalls, field: Field) -> None:
+    def _find(self, goal: SharedGoal, near: _NearWalls, field: Field) -> None:
         plan = self._plan
         # Two adjacent nodes that both have this much room cannot have a wall between them.
-        room = max(destination.radius, NODE_REACH * plan.spacing)
+        room = max(goal.radius, NODE_REACH * plan.spacing)
         cost = _costs(self.nodes, near, room)
+        nodes, factors = self._costly
+        cost[nodes] = np.round(cost[nodes] * factors)
         self._links.fence(cost)
-        seeds = _nodes_within(plan, destination.area)
+        # So far inside the goal that whoever is nearest to a seed is inside too.
+        seeds = _nodes_within(plan, goal.area.buffer(-NODE_REACH * plan.spacing).intersection(plan.area))
         march(plan.tiles, cost, seeds[cost[seeds] > 0], field)
         self._links.march_through(cost, field)
         _lead_off_walls(plan, self._walls, near.nodes[near.clearance < room], room, field)
 
 
-def find_routes(plan: Plan, walls: Walls, destinations: Sequence[Destination]) -> Routes:
+def find_routes(plan: Plan, walls: Walls, goals: Sequence[SharedGoal]) -> Routes:
     router = Router(plan, walls)
-    router.add(destinations)
+    router.add(goals)
     return router.routes
 
 
@@ -93,21 +105,29 @@ def _near_walls(plan: Plan, walls: Walls) -> _NearWalls:
     return _NearWalls(*map(np.concatenate, zip(*found, strict=True)))
 
 
-def _costs(nodes: int, near: _NearWalls, room: float) -> NDArray[np.uint8]:
+def _costs(nodes: int, near: _NearWalls, room: float) -> NDArray[np.uint16]:
     """Nodes inside walls are not told apart: the nodes with no room fence them off."""
-    cost = np.full(nodes, OPEN_COST, np.uint8)
+    cost = np.full(nodes, OPEN_COST, np.uint16)
     cost[:NODES] = 0
     closeness = np.clip(1 - (near.clearance - room) / WALL_COMFORT, 0, 1)
     cost[near.nodes] = np.where(near.clearance < room, 0, OPEN_COST * (1 + (WALL_COST - 1) * closeness**2))
     return cost
 
 
+def _costly_nodes(
+    plan: Plan, costly: Sequence[tuple[BaseGeometry, float]]
+) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """Each node in any of the areas, and its greatest factor."""
+    costly = sorted(costly, key=lambda pair: -pair[1])
+    inside = [_nodes_within(plan, area) for area, _ in costly]
+    nodes, first = np.unique(np.concatenate([np.empty(0, np.int64), *inside]), return_index=True)
+    return nodes, np.repeat([float(factor) for _, factor in costly], list(map(len, inside)))[first]
+
+
 def _nodes_within(plan: Plan, area: BaseGeometry) -> NDArray[np.int64]:
-    """The walkable nodes so far inside the area that whoever is nearest to one is inside too."""
-    core = area.buffer(-NODE_REACH * plan.spacing).intersection(plan.area)
-    nodes = plan.nodes_of(plan.tiles_near(core, 0)[1])
-    shapely.prepare(core)
-    return nodes[shapely.contains_xy(core, plan.node_points(nodes))]
+    nodes = plan.nodes_of(plan.tiles_near(area, 0)[1])
+    shapely.prepare(area)
+    return nodes[shapely.contains_xy(area, plan.node_points(nodes))]
 
 
 def _lead_off_walls(plan: Plan, walls: Walls, tight: NDArray[np.int64], room: float, field: Field) -> None:

@@ -5,13 +5,13 @@ from shapely import Point, box
 from systems.geometry.plan import Plan
 from systems.geometry.walls import index_walls
 from systems.navigation.marching import UNIT
-from systems.navigation.routes import Destination, find_routes
+from systems.navigation.routes import Router, SharedGoal, find_routes
 
 
 def field(area, goal, radius=0.17, spacing=0.1):
     """A function from points to their distances and directions."""
     plan = Plan(area, spacing)
-    routes = find_routes(plan, index_walls(plan), [Destination(goal, radius)])
+    routes = find_routes(plan, index_walls(plan), [SharedGoal(goal, radius)])
 
     def read(*points):
         nodes = plan.nodes_at(np.array(points, float))
@@ -57,3 +57,14 @@ def test_the_ridge_behind_a_pillar_leads_to_one_side():
     area = box(4, 4, 24, 10.1) - Point(14, 7.05).buffer(1)
     _, (direction,) = field(area, box(23, 4, 24, 11))((12.5, 7.05))
     assert abs(direction[1]) > 0.4
+
+
+def test_costly_ground_multiplies_the_distance_across_it_by_its_greatest_factor():
+    plan = Plan(shapely.box(4, 4, 24, 8), 0.1)
+    costly = [(shapely.box(10, 0, 12, 9), 3), (shapely.box(11, 0, 13, 9), 500)]
+    router = Router(plan, index_walls(plan), costly)
+    router.add([SharedGoal(shapely.box(4, 4, 5, 8), 0.2)])
+    before, after = router.routes.distance[0, plan.nodes_at(np.array([(9.05, 6), (14.05, 6)]))]
+    assert after - before == pytest.approx(1 + 3 + 2 * 500 + 1, abs=0.2)
+    with pytest.raises(ValueError, match="from 1 to 500"):
+        Router(plan, index_walls(plan), [(shapely.box(10, 0, 12, 9), 501)])
