@@ -31,7 +31,7 @@ class Resource(Record, abstract=True):
     null. A processor that would use such a row on a `Gather` of other entities then raises.
     """
 
-    __slots__ = ("__weakref__", "_address", "_arrays", "_current", "_mutex", "_numba_type_", "_reserves")
+    __slots__ = ("__weakref__", "_address", "_current", "_held", "_mutex", "_numba_type_", "_reserves")
     _resets_: ClassVar[bool] = False
     _rows_: ClassVar[str | None] = None
     _reference_type: ClassVar[Callable[[Schema, bool], Any]]  # `ecs.jit` provides it.
@@ -72,7 +72,7 @@ class Resource(Record, abstract=True):
         self._data = self._schema_.fresh()
         self._address: int = address_of(self._data)
         resources_by_address[self._address] = self
-        self._arrays: dict[str, np.ndarray] = {}
+        self._held: dict[str, np.ndarray] = {}
         self._reserves: dict[str, np.ndarray] = {}  # Longer arrays, of which `PerRow` outputs are the start.
         self._mutex: Any = None  # That of the world which holds it.
         self._retype(self._schema_)
@@ -84,11 +84,19 @@ class Resource(Record, abstract=True):
             elif isinstance(field.type, ArraySlot):
                 self._write(name, np.array(field.default))
 
+    @property
+    def _arrays(self) -> dict[str, np.ndarray]:
+        """Compiled code may have changed the length of a `PerRow` output, within its reserve."""
+        for name, whole in self._reserves.items():
+            if (rows := self._data[name][1]) != len(self._held[name]):
+                self._held[name] = whole[:rows]
+        return self._held
+
     def _retype(self, schema: Any) -> None:
         self._current, self._numba_type_ = schema, Resource._reference_type(schema, True)
 
     def _read(self, name: str) -> Any:
-        if name not in self._arrays:
+        if name not in self._held:
             return super()._read(name)
         return view(self._current.fields[name].type.of, self._arrays[name])
 
@@ -113,16 +121,16 @@ class Resource(Record, abstract=True):
             self._hold(name, array)
 
     def _hold(self, name: str, array: np.ndarray) -> None:
-        self._arrays[name] = array.view()  # While a view lives, `resize` refuses to move the array's memory.
-        self._data[name][: 1 + array.ndim] = (address_of(array), *array.shape)
+        self._held[name] = array.view()  # While a view lives, `resize` refuses to move the array's memory.
+        self._data[name] = (address_of(array), *array.shape, 0, 0, 0)[: 1 + ArraySlot.MAX_DIMENSIONS]
 
     def _stored(self, name: str) -> np.ndarray:
-        return self._arrays[name] if name in self._arrays else self._data[name]
+        return self._arrays[name] if name in self._held else self._data[name]
 
     def _read_only(self) -> Self:
         """A live view that refuses writes."""
         frozen = self._over(read_only(self._data))
-        frozen._current, frozen._arrays = self._current, {name: read_only(each) for name, each in self._arrays.items()}
+        frozen._current, frozen._held = self._current, {name: read_only(each) for name, each in self._arrays.items()}
         frozen._numba_type_ = Resource._reference_type(self._current, False)
         return frozen
 
@@ -131,7 +139,7 @@ class Resource(Record, abstract=True):
         """An instance whose scalars are stored in `data`."""
         made = object.__new__(cls)
         made._data, made._address = data, address_of(data)
-        made._arrays, made._reserves, made._mutex = {}, {}, None
+        made._held, made._reserves, made._mutex = {}, {}, None
         made._retype(cls._schema_)
         return made
 

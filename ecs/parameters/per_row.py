@@ -10,7 +10,7 @@ from ecs.elements.fields import ArraySlot
 from ecs.elements.resource import Resource
 from ecs.execution.hooks import DONE, NEEDS_PYTHON, Argument, ArgumentPlan, Run, hook_code
 from ecs.jit.kernel import entry
-from ecs.jit.primitives import load_i64
+from ecs.jit.primitives import fill_bytes, load_i64, store_i64
 from ecs.jit.values.own_rows import OwnRowsType, own_rows
 from ecs.parameters.annotations import Marker, marked
 from ecs.parameters.parameter import Grain, Parameter
@@ -20,14 +20,26 @@ from ecs.parameters.visit import Visit
 from ecs.storage.tables import Tables
 
 SLOT_BYTES, LENGTH_OFFSET = ArraySlot.dtype.itemsize, 8
+# An array of one or two dimensions leaves these words of its slot free. The second is negative, unlike a dimension.
+ROW_BYTES_OFFSET, RESERVE_OFFSET = 24, 32
+SPARE_ROWS = 8
 
 
 @entry
-def check_lengths(tables: Tables, run: Run, argument: Argument) -> int:
-    """Its state is the number of arrays."""
+def fit_lengths(tables: Tables, run: Run, argument: Argument) -> int:
+    """Resize each array within its reserve. Its state is the number of arrays."""
+    rows = run.query_rows
     for number in range(argument.state):
-        if load_i64(argument.address + number * SLOT_BYTES + LENGTH_OFFSET) != run.query_rows:
+        slot = argument.address + number * SLOT_BYTES
+        length, reserve = load_i64(slot + LENGTH_OFFSET), -load_i64(slot + RESERVE_OFFSET)
+        if length == rows:
+            continue
+        if reserve <= 0 or not reserve // 2 - SPARE_ROWS <= rows <= reserve:
             return NEEDS_PYTHON
+        if rows > length:
+            row_bytes = load_i64(slot + ROW_BYTES_OFFSET)
+            fill_bytes(load_i64(slot) + length * row_bytes, 0, (rows - length) * row_bytes)
+        store_i64(slot + LENGTH_OFFSET, rows)
     return DONE
 
 
@@ -37,11 +49,14 @@ def resize(resource: Resource, rows: int) -> None:
         if len(array) == rows:
             continue
         whole = resource._reserves.get(name)
-        if whole is None or array.base is not whole or not len(whole) // 2 <= rows <= len(whole):
-            whole = resource._reserves[name] = np.zeros((rows + rows // 16, *array.shape[1:]), array.dtype)
+        if whole is None or array.base is not whole or not len(whole) // 2 - SPARE_ROWS <= rows <= len(whole):
+            shape = rows + rows // 16 + SPARE_ROWS, *array.shape[1:]
+            whole = resource._reserves[name] = np.zeros(shape, array.dtype)
             whole[: min(rows, len(array))] = array[:rows]
         whole[len(array) : rows] = np.zeros((), array.dtype)
         resource._hold(name, whole[:rows])
+        if whole.ndim <= 2:
+            resource._data[name][3:] = whole.nbytes // len(whole), -len(whole)
 
 
 class OwnRows:
@@ -80,7 +95,7 @@ class PerRowParameter(ResourceUser):
         return f"{sweep.constant(own_rows)}({kind}, {name}, {rows})"
 
     def argument(self) -> ArgumentPlan:
-        return super().argument()._replace(state=len(self.cls._schema_.fields), before=hook_code(check_lengths))
+        return super().argument()._replace(state=len(self.cls._schema_.fields), before=hook_code(fit_lengths))
 
     def serve(self, run: Run) -> None:
         resize(self.resource, run.query_rows)

@@ -136,6 +136,22 @@ def test_row_is_dense_and_gather_is_taken_beforehand(world, run):
     assert values(world, entities[[1, 2, 9]]) == [1, 2, 9]
 
 
+def test_an_output_follows_small_changes_of_count_without_python(world, compiled, monkeypatch):
+    def count_visits(mass: Mass, output: PerRow[Output]):
+        output.items += 1
+
+    entities, output = world.spawn(20, Mass), world.add_resource(Output(np.zeros(0, int)))
+    world.add_processors(ecs.processor(count_visits, compiled=compiled))
+    world.step(1.0)
+    monkeypatch.setattr("ecs.parameters.per_row.resize", None)
+    world.destroy(entities[:3])
+    world.step(1.0)
+    assert output.items.tolist() == [2] * 17
+    world.spawn(5, Mass)
+    world.step(1.0)
+    assert world.clone().resource(Output).items.tolist() == output.items.tolist() == [3] * 17 + [1] * 5
+
+
 def test_a_mask_tells_which_rows_match(world, run):
     def heat(burns: Write[Column[Burn]], mask: Mask, row: Row):
         for i in range(len(mask)):
