@@ -61,6 +61,8 @@ class Checkpoints:
         return saved.pop("state")
 
     def read_world(self, threads: int | None) -> ecs.World:
+        from systems.crowd.behaviour import migration as _  # noqa: F401
+
         world = read_world(self._path, _subclasses(ecs.Record), threads)
         migration.migrate(world)
         self._saved_resources = _resources(world)
@@ -78,9 +80,12 @@ class Checkpoints:
 
     def require_processors(self, world: ecs.World) -> None:
         present = world.schedule().order
-        if missing := [
-            name for name in self._saved.get("processors", ()) if name not in [*present, "index_neighbours"]
-        ]:
+        saved = self._saved.get("processors", ())
+        if saved:
+            from systems.crowd.behaviour.migration import DROPPED_PROCESSORS
+
+            present = [*present, "index_neighbours", *DROPPED_PROCESSORS]
+        if missing := [name for name in saved if name not in present]:
             raise CheckpointError(
                 f"{self._path} is from a run with the processor {', '.join(map(repr, missing))}; "
                 "add it to simulation.world again before the first step"

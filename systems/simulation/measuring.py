@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 import shapely
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 import ecs
-from systems.crowd.behaviour.waiting import Pause
+from systems.crowd.behaviour.sources import Roster
 from systems.crowd.building.elements import Crossing, Departure, Progress
 from systems.crowd.building.site_plan import SitePlan
-from systems.crowd.walking.elements import Facing, Person, Position, Velocity, Walker
+from systems.crowd.walking.elements import Facing, Intent, Person, Position, Velocity, Walker
 from systems.geometry.levels import GAP
 from systems.results import areas
 from systems.results.crossings import Crossings
@@ -45,18 +45,24 @@ class Measurements:
         self._crossings = Crossings(list(drawing.lines))
         self._maps = Maps(shapely.bounds(drawing.area), interval)
         self._traces, self._speedometer = Traces(), Speedometer(interval, jump=GAP / 2)
-        self.levels = _levels(drawing)
+        self.levels, self._roster_counts = _levels(drawing), (0, 0)
         self._areas = areas.AreaMeter(drawing.areas, areas_file) if drawing.areas else None
 
     def start(self) -> None:
         if self._areas:
             self._areas.start()
 
-    def expect(self, groups: ArrayLike, points: ArrayLike, due_times: ArrayLike) -> None:
-        self._traces.expect(len(self.ledger), np.size(groups))
-        self.ledger.expect(groups, points, due_times)
+    def read_roster(self) -> None:
+        roster = self._world.resource(Roster)
+        if (counts := (len(roster.people), roster.to_come)) != self._roster_counts:
+            people, self._roster_counts = np.asarray(roster.people), counts
+            points, known = np.column_stack([people["x"], people["y"]]), len(self.ledger)
+            self._traces.expect(known, len(people) - known)
+            self.ledger.expect(people["group"][known:], points[known:], people["due"][known:])
+            self.ledger.enter(np.arange(len(people)), people["entered"], points)
 
     def note_events(self, destroy: bool) -> None:
+        self.read_roster()
         for event, note in ((Departure, self.ledger.depart), (Crossing, self._crossings.note)):
             if (query := self._world.query(event)).count() >= (EVENTS_A_BATCH if destroy else 1):
                 note(query.read(event))
@@ -72,6 +78,7 @@ class Measurements:
             yield frame_rows(number, ids[on], points[on] + level.frame.origin, facing[on])
 
     def sample(self, time: float) -> None:
+        self.read_roster()
         ids, points = self._people.read(Person)["id"], self._pairs(Position)
         wanted = self._wanted_speeds(time, points)
         speeds = self._speedometer.measure(ids, points, self._pairs(Velocity), walking=wanted > 0)
@@ -87,9 +94,8 @@ class Measurements:
     def _wanted_speeds(self, time: float, points: NDArray[np.float32]) -> NDArray[np.float32]:
         """In the step that has just ended. Those who wait at an exit want to go on; those at a stage do not."""
         speeds = self._people.read(Walker)["desired_speed"]
-        if self._world.query(Pause).count():
-            pauses = self._people.read(Pause)
-            speeds[pauses["held"] | (pauses["until"] > time - 1.5 * self._scenario.time_step)] = 0
+        intents = self._people.read(Intent)
+        speeds[(intents["speed"] == 0) & (intents["heading_x"] == 0) & (intents["heading_y"] == 0)] = 0
         if self._drawing.flights:
             limits = np.full(len(self.levels), np.inf, np.float32)
             for flight in self._drawing.flights:

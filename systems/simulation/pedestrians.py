@@ -1,5 +1,6 @@
-"""The people of a simulation: their ground and routes, their processors, and what is done for them between steps."""
+"""The people of a simulation, and the watch for a stall."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,28 +8,43 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 import ecs
-from systems.crowd.behaviour import steering
-from systems.crowd.behaviour.arrivals import Arrivals, Bodies
-from systems.crowd.behaviour.groups import read_groups
-from systems.crowd.behaviour.population import Population
-from systems.crowd.behaviour.wayfinding import Wayfinder, points_of
-from systems.crowd.building import leaving, stairs
+from ecs import Sum, Write, f32
+from systems.crowd.behaviour import setup
+from systems.crowd.behaviour.population import Population, points_of
+from systems.crowd.behaviour.sources import Roster
 from systems.crowd.building.carriageway import SharedRoads
-from systems.crowd.building.elements import Goal, Previous
-from systems.crowd.building.site import Site
-from systems.crowd.building.site_plan import SitePlan
+from systems.crowd.building.elements import Goal, Progress, Waiting
 from systems.crowd.walking.elements import Activity, Person, Place, Position, Walker, Workload
-from systems.crowd.walking.movement import move
-from systems.crowd.walking.setup import add_walking
-from systems.geometry.exits import ANY_EXIT
+from systems.geometry.tiles import Tiles, node_at
+from systems.jit import compiled
+from systems.navigation.routes import Routes
 from systems.scenario import Scenario
-from systems.scenario.errors import ScenarioError, excerpt, suggestion
-from systems.scenario.positions import Starts
-from systems.simulation.conduct import Conduct
 from systems.simulation.measuring import SAMPLE_INTERVAL, Measurements
 
-# At a review, events are collected, stalls are looked for and exits are chosen.
+# At a review, events are collected and stalls are looked for.
 SAMPLES_PER_REVIEW = 4
+# Less than about a body's width is a jam packing tighter, not progress. The slowest need only a second's walk.
+LEAST_GAIN = 0.3
+LEAST_GAIN_OF_THE_SLOWEST = 0.04
+
+
+@compiled
+def review(
+    progress: Write[Progress],
+    position: Position,
+    goal: Goal,
+    walker: Walker,
+    tiles: Tiles,
+    routes: Routes,
+    activity: Sum[Activity],
+) -> None:
+    """Note who is getting anywhere. It need not run at every step."""
+    distance = routes.distance[goal.route, node_at(tiles, position.x, position.y)]
+    activity.trying += walker.desired_speed > 0
+    least = max(min(walker.desired_speed, f32(LEAST_GAIN)), f32(LEAST_GAIN_OF_THE_SLOWEST))
+    if math.isfinite(distance) and distance < progress.nearest - least:
+        progress.nearest = distance
+        activity.gaining += 1
 
 
 class Pedestrians:
@@ -37,22 +53,16 @@ class Pedestrians:
     ending = "left"
 
     def __init__(self, scenario: Scenario, catalog: ecs.Catalog, roads: SharedRoads | None) -> None:
-        self._scenario, self._dt, self._roads = scenario, scenario.time_step, roads
-        # The quick checks come first, so that bad input is refused before any routing.
-        self.drawing = SitePlan(scenario, roads=roads)
-        requests = read_groups(scenario, self.drawing, catalog)
-        sizes = [request.sizes for request in requests]
-        self.site = Site(self.drawing, max(float(own[-1]) for own in sizes))
-        self._wayfinder = Wayfinder(scenario, self.site, sizes)
-        self._population = Population(requests, self.drawing, self.site, self._wayfinder, scenario.seed)
-        self._arrivals = Arrivals(self._population, self._dt, scenario.seed)
+        self._scenario, self._dt = scenario, scenario.time_step
+        self._population = Population(scenario, catalog, roads)
+        self.drawing, self.site = self._population.site_plan, self._population.site
         self._review_steps = SAMPLES_PER_REVIEW * round(SAMPLE_INTERVAL / self._dt)
-        self._last_gain, self._next_arrival = 0.0, 0.0
+        self._last_gain, self._released_state = 0.0, None
         self.stalled = False
 
     def __len__(self) -> int:
         """Everyone, whether they have left, are present or are yet to come."""
-        return len(self._population.people)
+        return len(self._population.roster.people)
 
     @property
     def finished(self) -> bool:
@@ -62,32 +72,21 @@ class Pedestrians:
         return len(self) - self._remaining()
 
     def furnish(self, world: ecs.World) -> None:
-        self._world, drawing = world, self.drawing
-        self._walkers = world.query(Person, Position, Walker)
-        for resource in (*self.site.resources, Activity()):
-            world.add_resource(resource)
-        self._conduct = conduct = Conduct(self._scenario, self.site, self._wayfinder, world, self._review_steps)
-        if self._roads and self._roads.network.crossings:
-            conduct.heed_crossings(self._roads.network, drawing.frame.origin)
-        self._extras = [*conduct.elements, *([Previous] if drawing.lines else [])]
-        self._extras += stairs.FRAGMENTS if drawing.flights else []
-        add_walking(world, (self.site.plan, self.site.walls), model=[group.model for group in self._scenario.groups])
-        world.add_processors(
-            conduct.around([]),
-            [leaving.count_crossings] if drawing.lines else [],
-            stairs.processors(counting=bool(drawing.lines)) if drawing.flights else [],
-            conduct.after_moving(),
-            ecs.processor(every=self._review_steps, after=[move])(steering.review),
-        )
+        self._world, self._walkers = world, world.query(Person, Position, Walker)
+        world.add_resource(Activity)
+        setup.add_crowd(world, self._population)
+        world.add_processors(ecs.processor(every=self._review_steps, after="steering")(review))
 
     def report_to(self, measured: Measurements, resumed: bool) -> None:
         """Unless the run is resumed, those who are there from the start now enter."""
         self._measured = measured
         if not resumed:
-            people = self._population.people
-            measured.expect(people["group"], people["point"], people["time"])
-            self._enter(self._arrivals.at_start)
-            self._admit()
+            setup.start_crowd(self._world, self._population)
+        elif self._released_state:
+            from systems.crowd.behaviour.migration import migrate
+
+            migrate(self._world, self._population, self._released_state, measured.ledger.state()["entries"])
+        measured.read_roster()
 
     def warm_up(self) -> None:
         """The keys are all equal as yet; this keeps compiling out of `step_seconds`."""
@@ -95,78 +94,44 @@ class Pedestrians:
 
     def next_step(self, step: int) -> float:
         """The first step after this one at which `tend` has something to do."""
-        self._next_arrival = self._arrivals.next_step(step)
-        review = step - step % self._review_steps + self._review_steps
-        return min(self._next_arrival, review, self._conduct.next_step(step))
+        return step - step % self._review_steps + self._review_steps
 
     def tend(self, step: int) -> None:
-        """What changes the world between steps. It goes by the step alone, so pauses never alter a run."""
-        self._conduct.tend(step)
-        if step == self._next_arrival:
-            self._admit()
         if step % self._review_steps == 0:
             self._measured.note_events(destroy=True)
-            self._watch_for_stall(step)
+            self._watch_for_stall()
 
     def add(self, group: str, positions: ArrayLike, floor: str | None) -> NDArray[np.int64]:
-        index = _find("group", group, self._scenario.groups)
-        if floor is not None:
-            _find("floor", floor, self._scenario.floors)
-        points = _as_points(positions)
-        starts = Starts(points=points, times=np.full(len(points), self._time), lines=np.zeros(len(points), np.int64))
-        ids = self._population.add(index, starts, floor)
-        people = self._population.people[ids]
-        self._measured.expect(people["group"], people["point"], people["time"])
-        self._arrivals.expect(ids)
-        self._admit()
+        ids = setup.add_people(self._world, self._population, group, positions, floor)
         self._start_afresh()
         return ids
 
     def remove(self, entities: ecs.Column[ecs.Entity]) -> None:
+        self._measured.read_roster()
         self._measured.ledger.remove(self._world.get(entities, Person)["id"], self._time)
-        self._world.destroy(entities)
+        setup.remove_people(self._world, entities)
         self._start_afresh()
 
     def redirect(self, entities: ecs.Column[ecs.Entity], exit: str | None, journey: Sequence[str]) -> None:
-        goal = ANY_EXIT if exit is None else _find("exit", exit, self._scenario.exits)
-        for stage in journey:
-            _find("stage", stage, self._scenario.stages)
-        points = points_of(self._world, entities)
-        sizes = self._wayfinder.sizes_of(self._world.get(entities, Goal)["route"])
-        for size in np.unique(sizes).tolist():
-            lost = self._wayfinder.is_cut_off(points[sizes == size], size, journey, goal)
-            if lost.any():
-                person = self._world.get(entities[sizes == size][lost], Person)["id"][0]
-                places = [*map(repr, journey), "an exit" if exit is None else repr(exit)]
-                raise ScenarioError(f"person {person} has no way to {' and '.join(places)}")
-        self._conduct.redirect(entities, journey, goal)
+        setup.redirect_people(self._world, self._population, entities, exit, journey)
         self._start_afresh()
 
     def points_by_id(self) -> NDArray[np.float64]:
-        return self._bodies()[0][np.argsort(self._walkers.read(Person)["id"])].astype(np.float64)
+        return points_of(self._walkers.read(Position))[np.argsort(self._walkers.read(Person)["id"])]
 
     def figures(self) -> dict[str, Any]:
         """For the summary."""
         return {
             "agent_steps": int(self._world.resource(Workload).agent_steps),
             "unreachable_area": self._population.unreachable_area,
-            "exit_choice": "quickest" if self._wayfinder.weighs_congestion else "nearest",
+            "exit_choice": "quickest" if self._population.weighs_congestion else "nearest",
         }
 
     def state(self) -> dict[str, Any]:
-        """All that changes after set-up and is not in the world."""
-        return {
-            "added": self._population.people[self._population.planned :],
-            "arrivals": self._arrivals.state(),
-            "wishes": [[to if isinstance(to, str) else list(to), size] for to, size in self.site.wishes],
-            "last_gain": self._last_gain,
-            "stalled": self.stalled,
-        }
+        return {"last_gain": self._last_gain, "stalled": self.stalled}
 
     def restore(self, state: dict[str, Any]) -> None:
-        self._population.people = np.concatenate([self._population.people, state["added"]])
-        self._arrivals.restore(state["arrivals"])
-        self.site.routes_for([(to if isinstance(to, str) else tuple(to), size) for to, size in state["wishes"]])
+        self._released_state = state if "wishes" in state else None
         self._last_gain, self.stalled = state["last_gain"], state["stalled"]
 
     @property
@@ -174,25 +139,12 @@ class Pedestrians:
         return round(self._world.time.step * self._dt, 9)
 
     def _remaining(self) -> int:
-        return self._walkers.count() + len(self._arrivals)
+        return self._walkers.count() + int(self._world.resource(Roster).to_come)
 
-    def _admit(self) -> None:
-        if len(self._arrivals):
-            self._enter(self._arrivals.admit(self._world.time.step, self._bodies()))
-
-    def _enter(self, ids: NDArray[np.int64]) -> None:
-        people = self._population.people
-        groups = people["group"][ids]
-        for group in np.unique(groups).tolist():
-            entities = self._population.spawn(self._world, group, ids[groups == group], self._extras)
-            self._conduct.welcome(entities, self._scenario.groups[group])
-        if len(ids):
-            self._measured.ledger.enter(ids, self._time, people["point"][ids])
-
-    def _watch_for_stall(self, step: int) -> None:
-        activity, at_kerbs = self._world.resource(Activity), self._conduct.take_waits_at_kerbs()
-        gaining = activity.gaining and not self._conduct.all_shut_in(step)
-        if gaining or not activity.trying or at_kerbs or self._conduct.anyone_excused(step):
+    def _watch_for_stall(self) -> None:
+        activity, waiting = self._world.resource(Activity), self._world.resource(Waiting)
+        shut_in = waiting.at_closed_exit and not waiting.with_way_out
+        if (activity.gaining and not shut_in) or not activity.trying or waiting.on_purpose:
             self._last_gain = self._time
         activity.gaining = activity.trying = 0
         self.stalled = self._time - self._last_gain >= self._scenario.stall_time
@@ -200,25 +152,3 @@ class Pedestrians:
     def _start_afresh(self) -> None:
         """A change from outside may end a stall."""
         self.stalled, self._last_gain = False, self._time
-
-    def _bodies(self) -> Bodies:
-        points = np.asarray(self._walkers.read(Position)).view(np.float32).reshape(-1, 2)
-        return points, self._walkers.read(Walker)["radius"]
-
-
-def _find(kind: str, name: str, tables: Sequence[Any]) -> int:
-    names = [table.name for table in tables]
-    if name not in names:
-        advice = suggestion(str(name), names) if names else f"the scenario has no {kind}s"
-        raise ScenarioError(f"there is no {kind} {excerpt(name)}; {advice}")
-    return names.index(name)
-
-
-def _as_points(positions: ArrayLike) -> NDArray[np.float64]:
-    try:
-        points = np.array(positions, np.float64, ndmin=2)
-    except (TypeError, ValueError):
-        points = np.full((1, 2), np.nan)
-    if points.size and (points.shape[1:] != (2,) or not np.isfinite(points).all()):
-        raise ScenarioError(f"positions must be pairs of x and y, not {excerpt(positions)}")
-    return points.reshape(-1, 2)

@@ -5,8 +5,7 @@ from numpy.typing import NDArray
 
 import ecs
 from systems.crowd.building.elements import Goal
-from systems.crowd.walking import elements
-from systems.crowd.walking.elements import Walker
+from systems.crowd.walking.elements import Person, Walker
 from systems.crowd.walking.models import find_model
 from systems.scenario.distributions import draw
 from systems.scenario.errors import ScenarioError, at
@@ -15,18 +14,7 @@ from systems.scenario.people import Group
 # Routes keep a body's width from walls. Radii that differ by less than this share a route.
 SIZE_STEP = 0.05
 
-PEDESTRIAN = ecs.EntityConfig(
-    elements.Person,
-    elements.Position,
-    elements.Heading,
-    elements.Facing,
-    Walker,
-    Goal,
-    elements.Velocity,
-    elements.Impatience,
-    elements.Place,
-    name="pedestrian",
-)
+PEDESTRIAN = ecs.EntityConfig(Person, Walker, Goal, name="pedestrian")
 
 
 class GroupConfig:
@@ -39,7 +27,8 @@ class GroupConfig:
         config = _with_traits(ecs.EntityConfig(*model.elements, extends=PEDESTRIAN), group, catalog)
         given = [element for element in config.elements if isinstance(element, Walker)]
         self.walker = given[0] if given else Walker(**model.behaviour(group.behaviour)._asdict())
-        self.spawner = ecs.Spawner(ecs.EntityConfig(self.walker, extends=config, name=group.name))
+        self.elements = ecs.EntityConfig(self.walker, extends=config, name=group.name).elements
+        self.has_extras = bool(group.traits or model.elements)
         self.widest = group.radius.max if group.radius else round(float(self.walker.radius), 6)
         """No radius in the group is greater."""
         if not 0.1 <= self.widest <= 0.4:

@@ -10,16 +10,18 @@ import ecs
 from ecs import Column, Time, Write, f32, i8, i32
 from systems.batches import batch_of
 from systems.crowd.behaviour.steering import steer
-from systems.crowd.behaviour.waiting import Pause, waits
-from systems.crowd.behaviour.wayfinding import NO_ROUTE, Signposts
+from systems.crowd.behaviour.wayfinding import NO_ROUTE, RouteTable
 from systems.crowd.building.elements import Goal, Progress
-from systems.crowd.walking.elements import Heading, Person, Position, Velocity, Walker
+from systems.crowd.building.exits import reach_gates
+from systems.crowd.building.timetable import Timetable
+from systems.crowd.walking.elements import Heading, Intent, Person, Position, SpeedLimit, Velocity, Walker
 from systems.geometry.exits import ANY_EXIT
 from systems.geometry.tiles import NODES, Tiles, node_at, tile_at
 from systems.jit import compiled
 from systems.navigation.marching import UNIT
 from systems.navigation.routes import Routes
 
+REVIEW_SECONDS = 2.0
 # A person thinks again at one review in this many. If all did at once, all would run to the same empty exit.
 REVIEWS_PER_THOUGHT = 4
 # Nobody changes more often than this, or goes back to the exit that they have just given up.
@@ -36,6 +38,8 @@ _DOUBT = 0.5
 
 
 class Choice(ecs.Fragment):
+    """Whoever has it may change exit to avoid a jam, as long as their `Goal` is any exit."""
+
     changes_left: i8 = MOST_CHANGES
     given_up: i32 = NO_ROUTE
 
@@ -53,13 +57,12 @@ class Crowding(ecs.Resource):
     review_steps: int = 1
 
 
-def make_crowding(tile_count: int, review_steps: int) -> Crowding:
-    return Crowding(batch_of(Pace, wanted=np.zeros(tile_count, np.float32)), review_steps)
-
-
-def processors(review_steps: int) -> list[ecs.Processor]:
-    noting = ecs.processor(every=review_steps, parallel=False, after=[steer])(note_pace)
-    return [noting, ecs.processor(every=review_steps, after=[noting])(choose_exit)]
+def add_exit_choice(world: ecs.World, dt: float) -> None:
+    """Let those who have a `Choice` weigh the jams on the way to each exit. The world must have its steering."""
+    every, tiles = round(REVIEW_SECONDS / dt), len(world.resource(Tiles).corners)
+    world.add_resource(Crowding(batch_of(Pace, wanted=np.zeros(tiles, np.float32)), every))
+    noting = ecs.processor(every=every, parallel=False, all_of=[Goal], after=[steer])(note_pace)
+    world.add_processors(noting, ecs.processor(every=every, after=[noting, reach_gates])(choose_exit))
 
 
 @compiled
@@ -68,14 +71,13 @@ def note_pace(
     velocity: Velocity,
     heading: Heading,
     walker: Walker,
-    choice: Choice,
-    pause: Pause | None,
+    intent: Intent,
     tiles: Tiles,
     crowding: Write[Crowding],
     time: Time,
 ) -> None:
-    # At the first step everyone is slow, and those who wait on purpose are no jam.
-    if time.step == 0 or (pause is not None and waits(pause, time.elapsed) and not pause.in_line):
+    # At the first step everyone is slow, and those who stand on purpose are no jam.
+    if time.step == 0 or (intent.speed == 0 and intent.heading_x == 0 and intent.heading_y == 0):
         return
     pace, review = crowding.tiles[tile_at(tiles, position.x, position.y)], time.step // crowding.review_steps
     if pace.review != review:
@@ -92,24 +94,27 @@ def choose_exit(
     progress: Write[Progress],
     position: Position,
     person: Person,
-    pause: Pause | None,
+    intent: Intent,
+    limit: SpeedLimit,
     tiles: Tiles,
     routes: Routes,
-    signposts: Signposts,
+    table: RouteTable,
+    timetable: Timetable,
     crowding: Crowding,
     time: Time,
 ) -> None:
     review = time.step // crowding.review_steps
     if (person.id + review) % REVIEWS_PER_THOUGHT or goal.exit != ANY_EXIT or choice.changes_left <= 0:
         return
-    if pause is not None and waits(pause, time.elapsed):
+    if intent.speed == 0 or limit.speed == 0:  # They wait, or have just begun to.
         return
     own, node = goal.route, node_at(tiles, position.x, position.y)
     delay = _delay(tiles, routes, crowding, review, own, position.x, position.y, np.inf)
     best, to_beat = own, routes.distance[own, node] + (1 - LOYALTY) * delay - LEAST_SAVING
-    for option in range(signposts.alternatives.shape[1] if delay > LEAST_SAVING else 0):
-        route = signposts.alternatives[own, option]
-        if route != NO_ROUTE and route != own and route != choice.given_up:
+    for option in range(len(table.exit_of_option) if delay > LEAST_SAVING else 0):
+        route = table.to_option[table.size_of_route[own], option]
+        is_open = timetable.opens_at(table.exit_of_option[option], time.step) <= time.step
+        if is_open and route != own and route != choice.given_up:
             distance = routes.distance[route, node]
             cost = distance + _delay(tiles, routes, crowding, review, route, position.x, position.y, to_beat - distance)
             if cost < to_beat:

@@ -1,41 +1,43 @@
-"""Stages on the way to an exit: waypoints, waiting areas and queues.
+"""Journeys through stages on the way to an exit: waypoints, waiting areas and queues.
 
-`approach` does what cannot wait a step: it stops people at their place in a queue or an area. `Journeys.tend`
-makes the decisions, ten times a second.
+Each person looks after their own journey in `visit_stages`. Ten times a second, `serve_stages` settles what they
+share: who is called from each queue, and who stands where.
 """
 
 import enum
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-import shapely
-from numpy.typing import NDArray
 
 import ecs
-from ecs import Column, Entity, Time, Write, f32, f64, i32, i64
-from systems.batches import batch_of
-from systems.crowd.behaviour.placement import spots_in
+from ecs import Commands, Entity, Gather, Lookup, Random, Related, Sum, Time, Write, f64, i32
+from systems.crowd.behaviour.delays import TICK_SLACK, Delay
+from systems.crowd.behaviour.stages import (
+    NO_SPOT,
+    SPOT_RADIUS,
+    UNLIMITED,
+    StageQueue,
+    Stages,
+    length_of_stay,
+    make_stages,
+    pick_spot,
+)
 from systems.crowd.behaviour.steering import steer
-from systems.crowd.behaviour.waiting import TICK_SLACK, Pause, is_delayed
-from systems.crowd.behaviour.wayfinding import Indices, Wayfinder, points_of
-from systems.crowd.building.elements import Goal
-from systems.crowd.building.site import Site
-from systems.crowd.walking.elements import Heading, Impatience, Position, Walker
-from systems.geometry.exits import NO_EXIT
+from systems.crowd.behaviour.wayfinding import NO_ROUTE, RouteTable, route_out
+from systems.crowd.building.elements import Goal, Progress, Waiting
+from systems.crowd.building.exits import leave, reach_gates
+from systems.crowd.building.site import NO_STAGE, Site
+from systems.crowd.building.timetable import Timetable
+from systems.crowd.walking.elements import Heading, Impatience, Position, SpeedLimit, Walker
+from systems.geometry.exits import ANY_EXIT, NO_EXIT, exit_at
 from systems.geometry.tiles import Tiles, node_at
-from systems.geometry.walls import clearances
-from systems.jit import compiled
+from systems.jit import compiled, inlined
 from systems.navigation.routes import Routes
-from systems.scenario import Scenario
-from systems.scenario.distributions import draw
-from systems.scenario.people import Group, Stage
+from systems.scenario.people import Stage
+from systems.states.queues import InQueue, close_ranks
 
 INTERVAL = 0.1
-NO_STAGE = -1
-# People a square metre. A waiting area with no `capacity` holds this many, and the rest queue.
-STANDING_ROOM = 3.0
 # Metres along the route: from the stage to the head of its queue, from each person in it to the next, and from its
 # tail to where a newcomer takes their turn.
 QUEUE_HEAD = 0.6
@@ -43,232 +45,180 @@ QUEUE_SPACING = 0.5
 QUEUE_REACH = 1.0
 # A queue longer than this spreads sideways.
 SINGLE_FILE = 10
-# Someone this near their spot is on it. One who is this many seconds late for it stays where they are.
-SPOT_RADIUS = 0.2
+# Those who join a queue together are ranked by their distance, in steps of this many metres.
+_RANK_STEP = 0.02
+# Someone who is this many seconds late for their spot stays where they are.
 SPOT_PATIENCE = 3.0
 # So does one whose impatience has risen this far, before it makes them squeeze into others.
 HEMMED_IN = 0.4
-_FEWEST_SPOTS = 10
-_SPOTS_PER_PERSON = 3
-_RANDOM_STREAM = 1 << 32  # Past those of the groups.
 
 
-class State(enum.IntEnum):
-    DONE = 0
+class VisitState(enum.IntEnum):
+    NONE = 0
     NEARING = 1
-    """They have yet to join the stage's queue."""
-    QUEUEING = 2
-    ENTERING = 3
-    ARRIVED = 4
-    STAYING = 5
+    """They have yet to be called. From the tail of the queue on, they are `InQueue`."""
+    ENTERING = 2
+    STAYING = 3
 
 
-class Journey(ecs.Fragment):
-    state: State = State.DONE
-    leg: i32 = 0
-    """Their place in `Itineraries.stages`."""
-    exit: i32 = 0
+class StageVisit(ecs.Fragment):
+    """How far someone has got with the stage that they are bound for."""
+
+    exit: i32 = ANY_EXIT
     """Their goal after the last stage."""
-    distance: f32 = math.inf
-    stop: f32 = QUEUE_HEAD
-    """The distance from the stage at which they stand until they are let in."""
-    ticket: i64 = 0
-    time: f64 = 0.0
-    """When they arrived; and once they are staying, when they go on."""
-    spot: i32 = -1
-    spot_x: f32 = 0.0
-    spot_y: f32 = 0.0
-    settle_by: f64 = 0.0
+    state: VisitState = VisitState.NONE
+    stage: i32 = NO_STAGE
+    spot: i32 = NO_SPOT
     vacating: i32 = NO_STAGE
     """The stage that they are walking out of, and still take room in."""
+    until: f64 = 0.0
+    settle_by: f64 = 0.0
 
 
-class Itineraries(ecs.Resource):
-    stages: NDArray[np.int32]
-    """Journeys end to end, each closed by `NO_STAGE`. The first is empty."""
+class Itinerary(ecs.Buffer[i32], inline=6, requires=[StageVisit]):
+    """The stages that someone has yet to set out for, in order."""
 
 
-@ecs.processor(after=[steer])
+def add_journeys(
+    world: ecs.World, site: Site, stages: Sequence[Stage], gatherings: Sequence[int], dt: float, seed: int
+) -> None:
+    """Send each walker who has an `Itinerary` through these stages. The world must have its steering.
+
+    `gatherings` has, for each stage, how many people are known to wait in it together.
+    """
+    if not world.query(StageQueue).count():  # A loaded world has them.
+        world.spawn(len(stages), StageQueue)
+    world.add_resource(make_stages(site, stages, gatherings, world.query(StageQueue).entities(), seed))
+    world.add_resource(Waiting)
+    serving = ecs.processor(phase="pre_update", every=max(round(INTERVAL / dt), 1), parallel=False)(serve_stages)
+    world.add_processors(serving, visit_stages)
+
+
+@inlined
+def _queue_length(ahead: float) -> float:
+    """How far from the stage the person with this many in front of them stands."""
+    return QUEUE_HEAD + QUEUE_SPACING * min(ahead, math.sqrt(SINGLE_FILE * ahead))
+
+
+@ecs.processor(group="steering", after=[steer, leave, reach_gates])
 @compiled
-def approach(
-    journey: Write[Journey],
-    pause: Write[Pause],
+def visit_stages(
+    entity: Entity,
+    visit: Write[StageVisit],
+    itinerary: Write[Itinerary],
+    goal: Write[Goal],
+    progress: Write[Progress],
     heading: Write[Heading],
+    limit: Write[SpeedLimit],
     position: Position,
     impatience: Impatience,
-    goal: Goal,
+    place: InQueue | None,
+    delay: Delay | None,
+    stages: Stages,
     tiles: Tiles,
     routes: Routes,
+    table: RouteTable,
+    timetable: Timetable,
+    waiting: Sum[Waiting],
     time: Time,
+    random: Random,
+    commands: Commands,
 ) -> None:
-    pause.held = False
-    if journey.state == State.DONE:
+    # Someone who has to wait again before they are out gives up their place too, or two queues could lock.
+    waits_again = visit.state == VisitState.STAYING or (visit.state == VisitState.NEARING and place is not None)
+    if visit.vacating != NO_STAGE and (
+        waits_again or exit_at(tiles, stages, position.x, position.y, visit.vacating) == NO_EXIT
+    ):
+        visit.vacating = NO_STAGE
+    if visit.state == VisitState.NONE and not len(itinerary):
         return
-    journey.distance = routes.distance[goal.route, node_at(tiles, position.x, position.y)]
-    if journey.state == State.NEARING or journey.state == State.QUEUEING:
-        pause.held = journey.distance <= journey.stop
-    elif journey.distance > 0:
-        return
-    elif journey.state == State.ENTERING:
-        journey.state, journey.time = State.ARRIVED, time.elapsed + time.dt
-    elif journey.state == State.STAYING:
-        dx, dy = journey.spot_x - position.x, journey.spot_y - position.y
-        gap = math.sqrt(dx * dx + dy * dy)
-        if gap < SPOT_RADIUS or time.elapsed >= journey.settle_by or impatience.level > HEMMED_IN:
-            pause.held, journey.settle_by = True, 0.0
-        else:
-            heading.x, heading.y = dx / gap, dy / gap
+    now, node = time.elapsed + time.dt, node_at(tiles, position.x, position.y)
+    distance = routes.distance[goal.route, node]
 
+    if visit.state == VisitState.NEARING:
+        stage, ahead = stages.states[visit.stage], 0.0
+        if place is not None:
+            ahead = place.ticket if place.ticket < stage.queueing else 0.0
+            if ahead < 0:
+                visit.state = VisitState.ENTERING
+                commands.remove(entity, InQueue)
+        elif distance <= _queue_length(stage.queueing) + QUEUE_REACH and not _is_delayed(delay, now):
+            commands.add(entity, InQueue(stage.queue, stage.queueing + int(distance / _RANK_STEP)))
+        if ahead >= 0 and distance <= _queue_length(ahead):
+            limit.stand()
+    elif visit.state == VisitState.ENTERING and distance == 0:
+        stage = stages.states[visit.stage]
+        visit.state, visit.until = VisitState.STAYING, max(now + length_of_stay(stage, random.uniform()), stage.until)
 
-class _Stop:
-    """A stage made ready."""
-
-    def __init__(self, stage: Stage, groups: list[Group], site: Site, random: np.random.Generator) -> None:
-        self.stage, self.area = stage, site.stage_areas[stage.name]
-        shapely.prepare(self.area)
-        self.is_waypoint = stage.wait is None and stage.until is None
-        room = math.inf if self.is_waypoint else max(int(STANDING_ROOM * self.area.area), 1)
-        self.capacity = stage.capacity or room
-        self._gathering = sum(group.count or 0 for group in groups if stage.until and stage.name in group.journey)
-        """How many are known to end up here together."""
-        self.spots = np.empty((0, 2))
-        if not self.is_waypoint:
-            inner = self.area.buffer(-SPOT_RADIUS)
-            self.spots = spots_in(
-                site.plan,
-                inner if inner.area else self.area,
-                SPOT_RADIUS,
-                lambda points: clearances(site.plan, site.walls, points) >= 1.5 * SPOT_RADIUS,
-                random,
-            )
-            if not len(self.spots):
-                self.spots = shapely.get_coordinates(self.area.representative_point())
-
-    def pick_spot(self, point: NDArray[np.float64], taken: Indices, expected: int, random: np.random.Generator) -> int:
-        """A free spot for someone who came in at `point`. The first of a crowd go furthest, to leave a way in."""
-        free = np.setdiff1d(np.arange(len(self.spots)), taken)
-        if not len(free):
-            return int(random.integers(len(self.spots)))
-        nearest = free[np.argsort(np.hypot(*(self.spots[free] - point).T), kind="stable")]
-        to_come = max(min(max(expected, self._gathering), self.capacity) - len(taken), 1)
-        depth = min(_FEWEST_SPOTS + _SPOTS_PER_PERSON * to_come, len(free))
-        return int(nearest[int(depth * random.uniform(0.75, 1))])
-
-
-class Journeys:
-    def __init__(self, scenario: Scenario, site: Site, wayfinder: Wayfinder, world: ecs.World) -> None:
-        self._world, self._wayfinder, self._seed = world, wayfinder, scenario.seed
-        self._names = [stage.name for stage in scenario.stages]
-        random = np.random.default_rng([scenario.seed, _RANDOM_STREAM])
-        self._stops = [_Stop(stage, scenario.groups, site, random) for stage in scenario.stages]
-        self._itineraries = world.add_resource(Itineraries(np.array([NO_STAGE])))
-        self._travellers = world.query(Journey)
-        self.every = max(round(INTERVAL / scenario.time_step), 1)
-        self._dt = scenario.time_step
-
-    def begin(self, entities: Column[Entity], stages: Sequence[str], exit: int) -> None:
-        """Send people on a journey, from wherever they are in another."""
-        journeys = batch_of(Journey, leg=np.full(len(entities), self._first_leg(stages)), exit=exit)
-        self._set_out(entities, journeys, np.arange(len(entities)))
-        self._world.set(entities, journeys)
-
-    def tend(self) -> None:
-        journeys: Any = self._travellers.read(Journey)
-        active = (journeys["state"] != State.DONE) | (journeys["vacating"] != NO_STAGE)
-        if not active.any():
-            return
-        entities, values = self._travellers.entities()[active], journeys[active]
-        journeys = np.asarray(values)
-        stages = self._itineraries.stages[journeys["leg"]]
-        for stage in np.unique(stages[journeys["state"] == State.ARRIVED]):
-            self._receive(self._stops[stage], entities, journeys, stages == stage)
-        self._send_on(entities, journeys)
-        self._vacate(entities, journeys)
-        stages, state = self._itineraries.stages[journeys["leg"]], journeys["state"]
-        for stage in np.unique(stages[(state == State.NEARING) | (state == State.QUEUEING)]):
-            self._queue(stage, entities, journeys, stages == stage)
-        self._world.set(entities, values)
-
-    def anyone_staying(self) -> bool:
-        return bool((self._travellers.read(Journey)["state"] == State.STAYING).any())
-
-    def _first_leg(self, stages: Sequence[str]) -> int:
-        known, wanted = self._itineraries.stages, np.array([*map(self._names.index, stages), NO_STAGE])
-        for leg in np.flatnonzero(known == wanted[0]):
-            if np.array_equal(known[leg : leg + len(wanted)], wanted):
-                return int(leg)
-        self._itineraries.stages = np.append(known, wanted)
-        return len(known)
-
-    def _receive(self, stop: _Stop, entities: Column[Entity], journeys: Any, here: NDArray[np.bool_]) -> None:
-        """Give those who have just arrived a time to go on, and a spot to wait on."""
-        random = np.random.default_rng([self._seed, _RANDOM_STREAM, self._world.time.step, int(here.argmax())])
-        rows, stage = np.flatnonzero(here & (journeys["state"] == State.ARRIVED)), stop.stage
-        waits = draw(stage.wait, len(rows), random) if stage.wait else 0.0
-        journeys["time"][rows] = np.maximum(journeys["time"][rows] + waits, stage.until or 0.0)
-        journeys["state"][rows] = State.STAYING
-        rows = rows[journeys["time"][rows] > self._now] if len(stop.spots) else rows[:0]
-        speeds = np.maximum(self._world.get(entities[rows], Walker)["desired_speed"], 0.1)
-        for row, point, speed in zip(rows, points_of(self._world, entities[rows]), speeds, strict=True):
-            spot = stop.pick_spot(point, journeys["spot"][here & (journeys["spot"] >= 0)], int(here.sum()), random)
-            journeys["spot"][row], (journeys["spot_x"][row], journeys["spot_y"][row]) = spot, stop.spots[spot]
-            journeys["settle_by"][row] = self._now + math.dist(point, stop.spots[spot]) / speed + SPOT_PATIENCE
-
-    def _send_on(self, entities: Column[Entity], journeys: Any) -> None:
-        rows = np.flatnonzero((journeys["state"] == State.STAYING) & (journeys["time"] <= self._now + TICK_SLACK))
-        if len(rows):
-            journeys["vacating"][rows] = self._itineraries.stages[journeys["leg"][rows]]
-            journeys["leg"][rows] += 1
-            self._set_out(entities, journeys, rows)
-
-    def _set_out(self, entities: Column[Entity], journeys: Any, rows: Indices) -> None:
-        """Route these people to the stage of their leg, or to their exit if there is none."""
-        world, wayfinder = self._world, self._wayfinder
-        journeys["spot"][rows], journeys["distance"][rows], journeys["stop"][rows] = -1, np.inf, QUEUE_HEAD
-        pauses = world.get(entities[rows], Pause)
-        pauses["held"] = False
-        world.set(entities[rows], pauses)
-        targets = np.column_stack([self._itineraries.stages[journeys["leg"][rows]], journeys["exit"][rows]])
-        for stage, exit in np.unique(targets, axis=0).tolist():
-            some = rows[(targets == (stage, exit)).all(axis=1)]
-            who = entities[some]
-            sizes = wayfinder.sizes_of(world.get(who, Goal)["route"])
-            if stage == NO_STAGE:
-                journeys["state"][some] = State.DONE
-                wayfinder.send(world, who, wayfinder.to_exit(exit, sizes, points_of(world, who), world.time.step), exit)
+    if visit.state == VisitState.STAYING and now + TICK_SLACK < visit.until:
+        waiting.on_purpose += 1
+        if distance == 0 and visit.spot != NO_SPOT:
+            dx, dy = stages.spots[visit.spot, 0] - position.x, stages.spots[visit.spot, 1] - position.y
+            gap = math.sqrt(dx * dx + dy * dy)
+            if gap < SPOT_RADIUS or time.elapsed >= visit.settle_by or impatience.level > HEMMED_IN:
+                visit.settle_by = 0.0
+                limit.stand()
             else:
-                journeys["state"][some] = State.ENTERING if self._stops[stage].capacity == math.inf else State.NEARING
-                wayfinder.send(world, who, wayfinder.to_stage(self._names[stage], sizes), NO_EXIT)
-
-    def _vacate(self, entities: Column[Entity], journeys: Any) -> None:
-        """Someone who has to wait again before they are out gives up their place too, or two queues could lock."""
-        vacating = journeys["vacating"]
-        vacating[(journeys["state"] == State.QUEUEING) | (journeys["state"] == State.STAYING)] = NO_STAGE
-        for stage in np.unique(vacating[vacating != NO_STAGE]):
-            rows = np.flatnonzero(vacating == stage)
-            inside = shapely.contains_xy(self._stops[stage].area, points_of(self._world, entities[rows]))
-            vacating[rows[~inside]] = NO_STAGE
-
-    def _queue(self, stage: int, entities: Column[Entity], journeys: Any, here: NDArray[np.bool_]) -> None:
-        """Give a ticket to those who have reached the queue's tail, let in the first, and move up the rest."""
-        state, tickets, distance = journeys["state"], journeys["ticket"], journeys["distance"]
-        queue = np.flatnonzero(here & (state == State.QUEUEING))
-        new = np.flatnonzero(here & (state == State.NEARING) & (distance <= _stop_for(len(queue)) + QUEUE_REACH))
-        if len(new):
-            new = new[~is_delayed(self._world, self._world.get(entities[new], Pause))]
-            new = new[np.argsort(distance[new], kind="stable")]
-            tickets[new], state[new] = tickets[queue].max(initial=0) + 1 + np.arange(len(new)), State.QUEUEING
-        queue = np.append(queue[np.argsort(tickets[queue])], new)
-        inside = np.count_nonzero(here & (state >= State.ENTERING)) + np.count_nonzero(journeys["vacating"] == stage)
-        room = int(max(self._stops[stage].capacity - inside, 0))
-        state[queue[:room]] = State.ENTERING
-        journeys["stop"][queue[room:]] = _stop_for(np.arange(len(queue[room:])))
-
-    @property
-    def _now(self) -> float:
-        return self._world.time.step * self._dt
+                heading.x, heading.y = dx / gap, dy / gap
+    elif visit.state == VisitState.STAYING or visit.state == VisitState.NONE:
+        visit.vacating, visit.spot, progress.nearest = visit.stage, NO_SPOT, math.inf
+        visit.exit = visit.exit if goal.exit == NO_EXIT else goal.exit
+        if place is not None:  # They were given an itinerary as they stood at an exit.
+            commands.remove(entity, InQueue)
+        if len(itinerary):
+            visit.stage = itinerary.pop(0)
+            route = table.to_stage[table.size_of_route[goal.route], visit.stage]
+            is_open = stages.states[visit.stage].capacity == UNLIMITED
+            visit.state, goal.exit = VisitState.ENTERING if is_open else VisitState.NEARING, NO_EXIT
+        else:
+            route = route_out(table, timetable, routes, goal.route, visit.exit, node, time.step + 1)
+            visit.state, visit.stage, goal.exit = VisitState.NONE, NO_STAGE, visit.exit
+        if route == NO_ROUTE:
+            raise ValueError("no route to this goal has been found for a body of this size; use Simulation.redirect")
+        goal.route = route
 
 
-def _stop_for(rank: Any) -> Any:
-    """How far from the stage the person with this many ahead of them stands."""
-    return QUEUE_HEAD + QUEUE_SPACING * np.minimum(rank, np.sqrt(SINGLE_FILE * rank))
+@inlined
+def _is_delayed(delay: Delay | None, now: float) -> bool:
+    return delay is not None and now + TICK_SLACK < delay.until
+
+
+@compiled
+def serve_stages(
+    visits: Gather[StageVisit],
+    entities: Gather[Entity],
+    visit_of: Write[Lookup[StageVisit]],
+    positions: Lookup[Position],
+    walkers: Lookup[Walker],
+    members: Related[InQueue],
+    tickets: Write[Lookup[InQueue]],
+    stages: Write[Stages],
+    time: Time,
+    random: Random,
+) -> None:
+    """Everything is counted afresh, so whatever takes someone away gives back their place and their spot."""
+    is_taken = np.zeros(len(stages.spots), np.bool_)
+    for stage in stages.states:
+        stage.expected = stage.inside = stage.placed = 0
+    for visit in visits:
+        if visit.vacating != NO_STAGE:
+            stages.states[visit.vacating].inside += 1
+        if visit.state != VisitState.NONE:
+            stage = stages.states[visit.stage]
+            stage.expected += 1
+            stage.inside += visit.state != VisitState.NEARING
+            if visit.spot != NO_SPOT:
+                stage.placed, is_taken[visit.spot] = stage.placed + 1, True
+    for stage in stages.states:
+        room = max(stage.capacity - stage.inside, 0)
+        close_ranks(stage.queue, -room, members, tickets)  # A ticket below 0 is a call.
+        stage.queueing = max(members.count(stage.queue) - room, 0)
+    for row in range(len(visits)):
+        if visits[row].state == VisitState.STAYING and visits[row].spot == NO_SPOT:
+            entity, stage = entities[row], stages.states[visits[row].stage]
+            x, y = positions[entity].x, positions[entity].y
+            spot = pick_spot(stage, stages.spots, is_taken, x, y, random)
+            walk = math.hypot(stages.spots[spot, 0] - x, stages.spots[spot, 1] - y)
+            settle_by = time.elapsed + walk / max(walkers[entity].desired_speed, 0.1) + SPOT_PATIENCE
+            visit_of[entity].spot, visit_of[entity].settle_by = spot, settle_by
+            stage.placed, is_taken[spot] = stage.placed + 1, True

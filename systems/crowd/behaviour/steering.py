@@ -1,22 +1,31 @@
-"""Following a flow field, and noting who is getting anywhere."""
+"""Following a flow field to a goal, and turning to another exit when one opens or closes."""
 
 import math
 
 import numpy as np
 
 import ecs
-from ecs import Column, Sum, Write, f32
+from ecs import Column, Commands, Entity, Time, Write, f32
+from systems.crowd.behaviour.wayfinding import RouteTable, penalty
 from systems.crowd.building.elements import Goal, Progress
-from systems.crowd.walking.elements import Activity, Heading, Position, Walker
+from systems.crowd.building.timetable import Timetable
+from systems.crowd.walking.elements import Heading, Position
 from systems.crowd.walking.movement import move
+from systems.geometry.exits import ANY_EXIT
 from systems.geometry.tiles import Tiles, node_at
 from systems.jit import compiled
 from systems.navigation.marching import UNIT
 from systems.navigation.routes import Routes
+from systems.states.queues import InQueue
 
-# Less than about a body's width is a jam packing tighter, not progress. The slowest need only a second's walk.
-LEAST_GAIN = 0.3
-LEAST_GAIN_OF_THE_SLOWEST = 0.04
+
+def add_steering(world: ecs.World, routes: Routes, table: RouteTable) -> None:
+    """Head each walker who has a `Goal` along its route. The world must have its exits."""
+    world.add_resource(routes)
+    world.add_resource(table)
+    world.add_processors(steer)
+    if len(table.exit_of_option) > 1 and any(map(world.resource(Timetable).ever_closed, table.exit_of_option)):
+        world.add_processors(reroute)
 
 
 @ecs.processor(group="steering", after=[move])
@@ -44,19 +53,36 @@ def steer(
 
 
 @compiled
-def review(
+def _exits_change(timetable: Timetable, time: Time) -> bool:
+    return time.step > 0 and timetable.changes_at(time.step)
+
+
+@ecs.processor(phase="pre_update", chunk_filter=_exits_change)
+@compiled
+def reroute(
+    entity: Entity,
+    goal: Write[Goal],
     progress: Write[Progress],
     position: Position,
-    goal: Goal,
-    walker: Walker,
     tiles: Tiles,
     routes: Routes,
-    activity: Sum[Activity],
+    table: RouteTable,
+    timetable: Timetable,
+    time: Time,
+    commands: Commands,
 ) -> None:
-    """Note who is getting anywhere. It need not run at every step."""
-    distance = routes.distance[goal.route, node_at(tiles, position.x, position.y)]
-    activity.trying += walker.desired_speed > 0
-    least = max(min(walker.desired_speed, f32(LEAST_GAIN)), f32(LEAST_GAIN_OF_THE_SLOWEST))
-    if math.isfinite(distance) and distance < progress.nearest - least:
-        progress.nearest = distance
-        activity.gaining += 1
+    """Whoever is free to choose and has an open exit keeps it, unless one that has just opened is nearer."""
+    if goal.exit != ANY_EXIT:
+        return
+    options, node = table.to_option[table.size_of_route[goal.route]], node_at(tiles, position.x, position.y)
+    best, least, is_closed = goal.route, math.inf, False
+    for option, exit in enumerate(table.exit_of_option):
+        is_closed |= options[option] == goal.route and timetable.opens_at(exit, time.step) > time.step
+    for option, exit in enumerate(table.exit_of_option):
+        route, opens_at = options[option], timetable.opens_at(exit, time.step)
+        cost = routes.distance[route, node] + penalty(opens_at, time.step)
+        if cost < least and (is_closed or route == goal.route or opens_at == time.step):
+            best, least = route, cost
+    if best != goal.route:
+        goal.route, progress.nearest = best, math.inf
+        commands.remove(entity, InQueue)

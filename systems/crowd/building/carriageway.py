@@ -1,5 +1,6 @@
 """The ground that vehicles may cover, and crossings that span all of it."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -62,6 +63,19 @@ class SharedRoads(RoadMap):
     @property
     def scenery(self) -> dict[str, Shapes]:
         return super().scenery | {"pavements": polygons_of(shapely.difference(self.footways, self.overhangs))}
+
+
+def mean_wait(crossing: "Crossing", network: "Network") -> float:
+    """The seconds until its light is green, for someone who comes at a random time. Infinite if it never is."""
+    if crossing.signal < 0:
+        return 0.0
+    phases, spells = network.signals[crossing.signal].phases, [0.0]
+    for seconds, letters in phases:
+        spells[-1:] = [spells[-1] + seconds] if letters[crossing.link] in "ruyY" else [spells[-1], 0.0]
+    if len(spells) == 1:
+        return math.inf
+    spells[0] += spells.pop()  # The cycle's last red runs on into its first.
+    return sum(red * red for red in spells) / (2 * sum(seconds for seconds, _ in phases))
 
 
 def _notes(fitted: Sequence[tuple["Crossing", float]]) -> list[str]:

@@ -10,11 +10,11 @@ import shapely
 from numpy.typing import NDArray
 
 import ecs
-from ecs import Column, Time, Write, f32, i32
+from ecs import Column, Sum, Time, Write, f32, i32
 from systems.batches import batch_of
-from systems.crowd.behaviour.waiting import stand_easy
-from systems.crowd.walking.collision_free_speed import walk
-from systems.crowd.walking.elements import Heading, Position, Velocity, Walker
+from systems.crowd.building.carriageway import mean_wait
+from systems.crowd.building.elements import Waiting
+from systems.crowd.walking.elements import Heading, Intent, Position, Velocity
 from systems.crowd.walking.movement import move
 from systems.geometry.plan import Plan, list_starts
 from systems.geometry.segments import split
@@ -22,7 +22,7 @@ from systems.geometry.tiles import Tiles, tile_at
 from systems.jit import compiled, inlined
 from systems.scenario import limits
 from systems.traffic.network.crossings import Crossings, ask, claim, may_cross
-from systems.traffic.network.parts import NO_SIGNAL, Crossing, Network
+from systems.traffic.network.parts import Network
 
 # Gaps between a body and a crossing. Within the first they hold it; they wait at the second; within the third they ask.
 HOLDS = 0.1
@@ -49,16 +49,21 @@ class Strip(ecs.Record):
     ever_opens: bool = True
 
 
-class Kerbs(ecs.Resource):
+class KerbStrips(ecs.Resource):
     """Each tile's entries are the strips near it."""
 
     starts: NDArray[np.uint32]
     strips: Column[Strip]
-    waits: int = 0
-    """Steps that people have waited for a turn that will come, since the simulation last looked."""
 
 
-def index_kerbs(plan: Plan, network: Network, origin: NDArray[np.float64]) -> Kerbs:
+def add_kerbs(world: ecs.World, plan: Plan, network: Network, origin: NDArray[np.float64]) -> None:
+    """Make walkers heed the crossings of a world that has traffic. The plan's (0, 0) is at `origin` in the network."""
+    world.add_resource(_index_kerbs(plan, network, origin))
+    world.add_resource(Waiting)
+    world.add_processors(heed_kerbs)
+
+
+def _index_kerbs(plan: Plan, network: Network, origin: NDArray[np.float64]) -> KerbStrips:
     ends, crossing = split([shapely.LineString(each.shape - origin) for each in network.crossings])
     half_widths = np.array([each.width / 2 for each in network.crossings])[crossing]
     areas = shapely.buffer(shapely.linestrings(ends), half_widths, cap_style="flat")
@@ -74,44 +79,42 @@ def index_kerbs(plan: Plan, network: Network, origin: NDArray[np.float64]) -> Ke
         half_length=length / 2,
         half_width=half_widths[near],
         crossing=crossing[near],
-        ever_opens=np.array([_ever_opens(each, network) for each in network.crossings])[crossing[near]],
+        ever_opens=np.isfinite([mean_wait(each, network) for each in network.crossings])[crossing[near]],
     )
-    return Kerbs(list_starts(tile, plan.tile_count), strips)
+    return KerbStrips(list_starts(tile, plan.tile_count), strips)
 
 
-def _ever_opens(crossing: Crossing, network: Network) -> bool:
-    if crossing.signal == NO_SIGNAL:
-        return True
-    return any(letters[crossing.link] not in "ruy" for _, letters in network.signals[crossing.signal].phases)
-
-
-@ecs.processor(after=[walk, stand_easy], before=[move], parallel=False)
+@ecs.processor(after="walk", before=[move], parallel=False)
 @compiled
 def heed_kerbs(
     velocity: Write[Velocity],
     position: Position,
     heading: Heading,
-    walker: Walker,
+    intent: Intent,
     tiles: Tiles,
-    kerbs: Write[Kerbs],
+    kerbs: KerbStrips,
     crossings: Write[Crossings],
+    waiting: Sum[Waiting],
     time: Time,
 ) -> None:
-    """Take from a velocity whatever would carry someone on to a crossing that they may not use, or do not want."""
+    """Take from a velocity whatever would carry someone on to a crossing that they may not use, or do not want.
+
+    A kerb stops them as a wall does, and lets them walk along it. A `SpeedLimit` has no direction, so cannot do that.
+    """
     tile = tile_at(tiles, position.x, position.y)
     for entry in range(kerbs.starts[tile], kerbs.starts[tile + 1]):
         strip = kerbs.strips[entry]
         distance, away_x, away_y = _away_from(strip, position.x, position.y)
-        gap, stride = distance - walker.radius, math.hypot(velocity.x, velocity.y) * time.dt
+        gap, stride = distance - intent.radius, math.hypot(velocity.x, velocity.y) * time.dt
         if gap - stride > ASKS:
             continue
-        wants = walker.desired_speed > 0 and _heads_over(strip, position, heading, distance)
-        if (wants and may_cross(crossings, strip.crossing)) or _holds(kerbs, tile, strip.crossing, position, walker):
+        wants = intent.speed > 0 and _heads_over(strip, position, heading, distance)
+        if (wants and may_cross(crossings, strip.crossing)) or _holds(kerbs, tile, strip.crossing, position, intent):
             claim(crossings, strip.crossing, time.elapsed + LEASE)
             continue
         if wants:
             ask(crossings, strip.crossing, time.elapsed + LEASE)
-            kerbs.waits += strip.ever_opens
+            waiting.on_purpose += strip.ever_opens
         allowed = max((gap - f32(WAITS)) / time.dt, f32(-STEP_BACK))
         excess = max(-(velocity.x * away_x + velocity.y * away_y) - allowed, f32(0))
         velocity.x += excess * away_x
@@ -119,11 +122,11 @@ def heed_kerbs(
 
 
 @inlined
-def _holds(kerbs: Kerbs, tile: int, crossing: int, position: Position, walker: Walker) -> bool:
+def _holds(kerbs: KerbStrips, tile: int, crossing: int, position: Position, intent: Intent) -> bool:
     """Whether someone is on any piece of a crossing."""
     for entry in range(kerbs.starts[tile], kerbs.starts[tile + 1]):
         strip = kerbs.strips[entry]
-        if strip.crossing == crossing and _away_from(strip, position.x, position.y)[0] < walker.radius + HOLDS:
+        if strip.crossing == crossing and _away_from(strip, position.x, position.y)[0] < intent.radius + HOLDS:
             return True
     return False
 

@@ -10,9 +10,7 @@ from shapely.geometry.base import BaseGeometry
 import ecs
 from systems.crowd.building.route_cache import survey
 from systems.crowd.building.site_plan import SitePlan
-from systems.crowd.building.stairs import index_stairs
-from systems.geometry.exits import enterable, index_exits
-from systems.geometry.lines import index_lines
+from systems.geometry.exits import NO_EXIT, enterable
 from systems.geometry.plan import lattice_for
 from systems.navigation.marching import UNIT
 from systems.navigation.routes import Destination
@@ -22,10 +20,23 @@ Wish = tuple[tuple[int, ...] | str, float]
 """A goal and a body's radius. The goal is the nearest of some exits, by index, or a stage, by name."""
 # A line this near the edge of an exit is crossed in the step that leaves.
 _EDGE = 1e-3
+NO_STAGE = -1
+
+
+class RouteTargets(ecs.Resource):
+    """By route, what it was found for. With this, a snapshot knows the routes that were found during its run."""
+
+    radius: NDArray[np.float64]
+    stage: NDArray[np.int32]
+    """An index, or `NO_STAGE` for a route to exits."""
+    exits: NDArray[np.bool_]
+    """By exit too."""
+    only_exit: NDArray[np.int32]
+    """`NO_EXIT` unless it leads to exactly one."""
 
 
 class Site:
-    """The resources that the crowd's processors read. `widest_radius` is that of the widest body."""
+    """`widest_radius` is that of the widest body. All that changes is in the resources `routes` and `targets`."""
 
     def __init__(self, drawing: SitePlan, widest_radius: float) -> None:
         spacing, nodes = lattice_for(drawing.area)
@@ -39,20 +50,17 @@ class Site:
         self.nodes = self._router.nodes
         """The size of one route."""
         self.routes = self._router.routes
-        self._found: dict[Wish, int] = {}
-        exits = index_exits(self.plan, self.exit_areas)
-        self.resources: list[ecs.Resource] = [self.plan.tiles, self.walls, self.routes, exits]
-        if drawing.lines:
-            self.resources.append(index_lines(self.plan, list(drawing.lines.values())))
-        self.bodies_per_person = 1
-        """The most rows in the neighbour grid that one person can take, with their echoes."""
-        if drawing.flights:
-            self.resources.append(stairs := index_stairs(self.plan, drawing))
-            self.bodies_per_person += int(np.diff(stairs.starts).max())
+        self.targets = RouteTargets()  # type: ignore[call-arg]
+        self._note([])
 
     @property
     def wishes(self) -> list[Wish]:
         """What each route is for."""
+        targets, stages = self.targets, list(self.stage_areas)
+        if len(targets.radius) != len(self._found):  # They have been restored from a checkpoint.
+            exits = [tuple(np.flatnonzero(row).tolist()) for row in targets.exits]
+            goals = [own or stages[stage] for own, stage in zip(exits, targets.stage, strict=True)]
+            self._note(list(zip(goals, targets.radius.tolist(), strict=True)))
         return list(self._found)
 
     def route(self, goal: Iterable[int] | str, radius: float) -> int:
@@ -64,10 +72,11 @@ class Site:
             (goal if isinstance(goal, str) else tuple(sorted(set(map(int, goal)))), round(float(radius), 4))
             for goal, radius in wishes
         ]
+        known = self.wishes
         if new := [wish for wish in dict.fromkeys(wanted) if wish not in self._found]:
-            _check_size(self.plan.area, self.nodes, len(self._found) + len(new))
+            _check_size(self.plan.area, self.nodes, len(known) + len(new))
             self._router.add([Destination(self._area(goal), radius) for goal, radius in new])
-            self._found.update({wish: index for index, wish in enumerate(new, len(self._found))})
+            self._note(known + new)
         return [self._found[wish] for wish in wanted]
 
     def has_way_out(self, route: int, points: NDArray[np.float64]) -> NDArray[np.bool_]:
@@ -75,6 +84,15 @@ class Site:
 
     def headings(self, route: int | NDArray[np.integer], points: NDArray[np.float64]) -> NDArray[np.float64]:
         return self.routes.direction[route, self.plan.nodes_at(points)] / UNIT
+
+    def _note(self, wishes: list[Wish]) -> None:
+        self._found, targets = {wish: route for route, wish in enumerate(wishes)}, self.targets
+        stages, exits = list(self.stage_areas), np.zeros((len(wishes), len(self.exit_areas)), bool)
+        for route, (goal, _) in enumerate(wishes):
+            exits[route, [] if isinstance(goal, str) else list(goal)] = True
+        targets.radius, targets.exits = np.array([radius for _, radius in wishes]), exits
+        targets.stage = np.array([stages.index(to) if isinstance(to, str) else NO_STAGE for to, _ in wishes], np.int32)
+        targets.only_exit = np.where(exits.sum(axis=1) == 1, exits.argmax(axis=1), NO_EXIT)
 
     def _area(self, goal: tuple[int, ...] | str) -> BaseGeometry:
         if isinstance(goal, str):

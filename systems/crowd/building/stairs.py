@@ -2,21 +2,19 @@
 
 A stair lies apart from its floors in the plane. Whoever steps out through an opening is carried to the one that it
 leads to. So that people queue and make way across that seam as they do anywhere else, everyone near an opening has an
-echo behind the far one: a body without a `Person`, which lasts for the update phase of one step.
+echo behind the far one: a body without a `Walker`, which lasts for the update phase of one step.
 """
-
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 import ecs
-from ecs import Column, Commands, Entity, Sum, Time, Write, f32, i64
+from ecs import Column, Commands, Entity, Time, Write, f32, i64
 from systems.batches import batch_of
+from systems.crowd.building.counting import count_crossings
 from systems.crowd.building.elements import Previous
-from systems.crowd.building.leaving import count_crossings
 from systems.crowd.building.site_plan import LEVEL_SPEED, SitePlan
-from systems.crowd.walking.elements import Facing, Heading, Impatience, Position, Velocity, Walker, Workload
+from systems.crowd.walking.elements import Facing, Heading, Intent, Position, SpeedLimit, Velocity, Walker
 from systems.crowd.walking.movement import move
 from systems.geometry.openings import SOLID_DEPTH, TOLERANCE
 from systems.geometry.plan import Plan, list_starts
@@ -62,23 +60,17 @@ class Stairs(ecs.Resource):
     slope_of_tile: NDArray[np.int32]
 
 
-class Climb(ecs.Fragment):
-    """While the models run, someone on a stair has another desired speed and time gap in place of their own."""
-
-    own_speed: f32 = 0.0
-    own_gap: f32 = 0.0
-    stair_speed: f32 = -1.0
-    stair_gap: f32 = -1.0
-
-
 class Echo(ecs.Tag):
     pass
 
 
-FRAGMENTS = (Climb,)
+def add_stairs(world: ecs.World, plan: Plan, drawing: SitePlan) -> None:
+    """Slow every walker who is on one of the plan's stairs, and carry them between its ends and their floors."""
+    world.add_resource(_index_stairs(plan, drawing))
+    world.add_processors(use_stairs, carry_through, end_echoes)
 
 
-def index_stairs(plan: Plan, drawing: SitePlan) -> Stairs:
+def _index_stairs(plan: Plan, drawing: SitePlan) -> Stairs:
     openings, flights = plan.openings, drawing.flights
     sights = [
         next((depth for depth in _SIGHTS if openings[index ^ 1].is_solid(plan.area, depth)), SOLID_DEPTH)
@@ -100,18 +92,6 @@ def index_stairs(plan: Plan, drawing: SitePlan) -> Stairs:
         slopes=batch_of(Slope, up_x=up_x, up_y=up_y, up_speed=up_speed, down_speed=down_speed),
         slope_of_tile=slope_of_tile,
     )
-
-
-def processors(counting: bool) -> list[Any]:
-    """To follow `move` and the counting of crossings."""
-    return [
-        slow_on_stairs,
-        cast_echoes,
-        restore_speed,
-        *([carry_previous] if counting else []),
-        carry_through,
-        end_echoes,
-    ]
 
 
 @inlined
@@ -156,44 +136,25 @@ def _gate_passed(tiles: Tiles, stairs: Stairs, position: Position, velocity: Vel
 
 @ecs.processor(phase="pre_update")
 @compiled
-def slow_on_stairs(
-    walker: Write[Walker], climb: Write[Climb], position: Position, heading: Heading, tiles: Tiles, stairs: Stairs
-) -> None:
-    index = stairs.slope_of_tile[tile_at(tiles, position.x, position.y)]
-    if index >= 0:
-        slope = stairs.slopes[index]
-        limit = slope.up_speed if heading.x * slope.up_x + heading.y * slope.up_y > 0 else slope.down_speed
-        climb.own_speed, climb.own_gap = walker.desired_speed, walker.time_gap
-        walker.desired_speed = climb.stair_speed = min(walker.desired_speed, limit)
-        # People keep their spacing. With their time gap unchanged they would close up, and a stair would
-        # pass nearly as many as a corridor.
-        walker.time_gap = climb.stair_gap = walker.time_gap * max(f32(LEVEL_SPEED) / limit, f32(1))
-
-
-@ecs.processor(after=[move])
-@compiled
-def restore_speed(walker: Write[Walker], climb: Write[Climb]) -> None:
-    """A value that something else has set in the meantime stands."""
-    if walker.desired_speed == climb.stair_speed:
-        walker.desired_speed = climb.own_speed
-    if walker.time_gap == climb.stair_gap:
-        walker.time_gap = climb.own_gap
-    climb.stair_speed = climb.stair_gap = -1
-
-
-@ecs.processor(phase="pre_update", all_of=[Climb])
-@compiled
-def cast_echoes(
+def use_stairs(
+    limit: Write[SpeedLimit],
     position: Position,
     velocity: Velocity,
     heading: Heading,
-    facing: Facing,
     walker: Walker,
     tiles: Tiles,
     stairs: Stairs,
     commands: Commands,
 ) -> None:
+    """Slow those on a stair, and cast the echoes of those near an end."""
     tile = tile_at(tiles, position.x, position.y)
+    if stairs.slope_of_tile[tile] >= 0:
+        slope = stairs.slopes[stairs.slope_of_tile[tile]]
+        speed = slope.up_speed if heading.x * slope.up_x + heading.y * slope.up_y > 0 else slope.down_speed
+        limit.lower(speed)
+        # People keep their spacing. With their time gap unchanged they would close up, and a stair would
+        # pass nearly as many as a corridor.
+        limit.widen_gap(f32(LEVEL_SPEED) / speed)
     for entry in range(stairs.starts[tile], stairs.starts[tile + 1]):
         index = i64(stairs.listed[entry])
         near, far = stairs.gates[index], stairs.gates[index ^ 1]
@@ -202,44 +163,24 @@ def cast_echoes(
             x, y = _mapped(near, far, position.x, position.y)
             velocity_x, velocity_y = _turned(near, far, velocity.x, velocity.y)
             heading_x, heading_y = _turned(near, far, heading.x, heading.y)
-            facing_x, facing_y = _turned(near, far, facing.x, facing.y)
-            commands.spawn(
-                Echo,
-                Position(x, y),
-                Velocity(velocity_x, velocity_y),
-                Heading(heading_x, heading_y),
-                Facing(facing_x, facing_y),
-                Walker(walker.desired_speed, walker.radius, walker.time_gap),
-                Impatience,
-            )
+            intent = Intent(min(walker.desired_speed, limit.speed), heading_x, heading_y, walker.radius)
+            commands.spawn(Echo, Position(x, y), Velocity(velocity_x, velocity_y), intent)
 
 
 @ecs.processor(all_of=[Echo])
 @compiled
-def end_echoes(entity: Entity, workload: Sum[Workload], commands: Commands) -> None:
+def end_echoes(entity: Entity, commands: Commands) -> None:
     commands.destroy(entity)
-    workload.agent_steps -= 1
 
 
-@ecs.processor(all_of=[Climb], after=[move, count_crossings])
-@compiled
-def carry_previous(
-    previous: Write[Previous], position: Position, velocity: Velocity, tiles: Tiles, stairs: Stairs, time: Time
-) -> None:
-    """Have the stride through a gate counted again beyond it, where there may be a line too."""
-    index = _gate_passed(tiles, stairs, position, velocity, time.dt)
-    if index >= 0:
-        x, y = position.x - velocity.x * time.dt, position.y - velocity.y * time.dt
-        previous.x, previous.y = _mapped(stairs.gates[index], stairs.gates[index ^ 1], x, y)
-
-
-@ecs.processor(all_of=[Climb], after=[move, count_crossings, carry_previous])
+@ecs.processor(all_of=[Walker], after=[move, count_crossings])
 @compiled
 def carry_through(
     position: Write[Position],
     velocity: Write[Velocity],
     heading: Write[Heading],
     facing: Write[Facing],
+    previous: Write[Previous] | None,
     tiles: Tiles,
     walls: Walls,
     stairs: Stairs,
@@ -249,6 +190,9 @@ def carry_through(
     if index < 0:
         return
     near, far = stairs.gates[index], stairs.gates[index ^ 1]
+    if previous is not None:  # The stride is counted again beyond the gate, where there may be a line too.
+        x, y = position.x - velocity.x * time.dt, position.y - velocity.y * time.dt
+        previous.x, previous.y = _mapped(near, far, x, y)
     across, out = _offsets(near, position.x - near.x, position.y - near.y)
     # They land just inside, and go the rest of their stride as far as the walls there allow.
     room = far.half_width - f32(_JAMB_MARGIN)

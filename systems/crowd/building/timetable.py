@@ -1,41 +1,55 @@
-"""When each exit is open, in steps."""
+"""When each exit is open."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from systems.scenario.people import Exit
+import ecs
+
+Periods = Sequence[tuple[float, float]] | None
+"""From and to, in seconds. None is always."""
 
 
-class Timetable:
+class Timetable(ecs.Resource):
+    """The steps at which each exit's periods begin and end. The last of each exit begins at infinity."""
+
+    starts: NDArray[np.int64]
+    opens: NDArray[np.float64]
+    closes: NDArray[np.float64]
+
+    def opens_at(self, exit: int, step: int) -> float:
+        """When the period that holds this step began, or else when the next will."""
+        low, high = self.starts[exit], self.starts[exit + 1] - 1
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (low, middle) if self.closes[middle] > step else (middle + 1, high)
+        return self.opens[low]
+
+    def ever_closed(self, exit: int) -> bool:
+        return self.opens[self.starts[exit]] > 0 or self.closes[self.starts[exit]] < math.inf
+
+    def changes_at(self, step: int) -> bool:
+        """Whether any exit opens or closes as this step begins."""
+        changes = False
+        for period in range(len(self.opens)):
+            changes |= (self.opens[period] == step) | (self.closes[period] == step)
+        return changes
+
+
+def make_timetable(exits: Sequence[Periods], dt: float) -> Timetable:
     """An exit is open for the steps that lie wholly within one of its periods."""
-
-    def __init__(self, exits: list[Exit], dt: float) -> None:
-        self.scheduled = [index for index, exit in enumerate(exits) if exit.open is not None]
-        periods = [(index, *period) for index, exit in enumerate(exits) for period in _merged(exit.open)]
-        owners, opens, closes = np.array(periods, np.float64).reshape(-1, 3).T
-        opens, closes = np.ceil(opens / dt - 1e-6), np.floor(closes / dt + 1e-6)
-        real = opens < closes
-        self._owners, self._opens, self._closes = owners[real].astype(int), opens[real], closes[real]
-        self._changes = np.unique([*self._opens, *self._closes, math.inf])
-        self._exits = len(exits)
-
-    def steps_to_open(self, step: int) -> NDArray[np.float64]:
-        """For each exit: 0 if it is open, and infinite if it never will be again."""
-        steps, ahead = np.full(self._exits, np.inf), self._closes > step
-        np.minimum.at(steps, self._owners[ahead], np.maximum(self._opens[ahead] - step, 0))
-        return steps
-
-    def next_change(self, step: int) -> float:
-        """The first step after this one at which an exit opens or closes."""
-        return float(self._changes[np.searchsorted(self._changes, step, side="right")])
+    by_exit = [[*_in_steps(periods, dt), (math.inf, math.inf)] for periods in exits]
+    opens, closes = np.concatenate(by_exit).T
+    return Timetable(np.cumsum([0, *map(len, by_exit)]), opens, closes)
 
 
-def _merged(periods: list[tuple[float, float]] | None) -> list[tuple[float, float]]:
+def _in_steps(periods: Periods, dt: float) -> list[tuple[float, float]]:
     merged: list[tuple[float, float]] = []
     for start, end in [(0.0, math.inf)] if periods is None else sorted(periods):
         if merged and start <= merged[-1][1]:
             start, end = merged[-1][0], max(end, merged.pop()[1])
         merged.append((start, end))
-    return merged
+    rounded = [(np.ceil(start / dt - 1e-6), np.floor(end / dt + 1e-6)) for start, end in merged]
+    return [(start, end) for start, end in rounded if start < end]

@@ -5,8 +5,7 @@ import pytest
 from shapely import LineString, box
 
 from systems import crowd
-from systems.crowd.building.timetable import Timetable
-from systems.scenario.people import Exit
+from systems.crowd.building.timetable import make_timetable
 from tests.systems.venues import scenario, standing_at
 
 HALL = box(0, 0, 30, 6)
@@ -24,11 +23,10 @@ def hall(west, *groups, east=None, model="collision_free_speed", **keys):
 
 
 def test_a_timetable_counts_whole_steps_and_joins_periods_that_touch():
-    exits = [Exit(name="a", line=WEST, open=[[0.25, 1.05], [1.05, 2], [3.01, 3.02]]), Exit(name="b", line=EAST)]
-    timetable = Timetable(exits, dt=0.1)
-    waits = [timetable.steps_to_open(step).tolist() for step in (0, 3, 10, 19, 20)]
-    assert waits == [[3, 0], [0, 0], [0, 0], [0, 0], [math.inf, 0]]
-    assert [timetable.next_change(step) for step in (0, 3, 20)] == [3, 20, math.inf]
+    timetable = make_timetable([[(0.25, 1.05), (1.05, 2), (3.01, 3.02)], None], dt=0.1)
+    opens = [[timetable.opens_at(exit, step) for exit in (0, 1)] for step in (0, 3, 10, 19, 20)]
+    assert opens == [[3, 0], [3, 0], [3, 0], [3, 0], [math.inf, 0]]
+    assert [step for step in range(1, 50) if timetable.changes_at(step)] == [3, 20]
 
 
 @pytest.mark.parametrize("model", ["collision_free_speed", "social_force", "orca"])

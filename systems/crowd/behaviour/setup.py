@@ -1,0 +1,147 @@
+"""Making a scenario's people and building part of a world, and changing them from Python."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+import ecs
+from ecs import Column, Entity
+from systems.batches import batch_of
+from systems.crowd.behaviour.delays import add_delays
+from systems.crowd.behaviour.exit_choice import add_exit_choice
+from systems.crowd.behaviour.journeys import Itinerary, StageVisit, add_journeys
+from systems.crowd.behaviour.population import Population, points_of
+from systems.crowd.behaviour.sources import OWN_POINT, Admitting, Entrance, Roster, add_sources, elements_of, line_up
+from systems.crowd.behaviour.steering import add_steering
+from systems.crowd.building.counting import add_counting_lines
+from systems.crowd.building.elements import Goal, Progress
+from systems.crowd.building.exits import add_exits
+from systems.crowd.building.stairs import add_stairs
+from systems.crowd.walking.elements import Heading, Person, Position
+from systems.crowd.walking.setup import add_walking
+from systems.geometry.exits import ANY_EXIT, NO_EXIT
+from systems.scenario.errors import ScenarioError, excerpt, suggestion
+from systems.scenario.positions import Starts
+from systems.states.queues import InQueue
+
+
+def add_crowd(world: ecs.World, population: Population) -> None:
+    """Add the features that a scenario uses, but no people. If it has roads, the world must have their traffic."""
+    scenario, drawn, site = population.scenario, population.site_plan, population.site
+    groups, dt, wayfinder = scenario.groups, scenario.time_step, population.wayfinder
+    add_walking(world, (site.plan, site.walls), model=[group.model for group in groups])
+    if any(group.delay for group in groups):
+        add_delays(world)
+    if drawn.roads and drawn.roads.network.crossings:
+        from systems.crowd.building.kerbs import add_kerbs  # Here, so that a crowd alone does not wait for traffic.
+
+        add_kerbs(world, site.plan, drawn.roads.network, drawn.frame.origin)
+    if drawn.lines:
+        add_counting_lines(world, site.plan, list(drawn.lines.values()))
+    if drawn.flights:
+        add_stairs(world, site.plan, drawn)
+    add_exits(world, site, wayfinder.timetable)
+    add_steering(world, site.routes, wayfinder.table)
+    if scenario.stages:
+        gatherings = [sum(g.count or 0 for g in groups if s.until and s.name in g.journey) for s in scenario.stages]
+        add_journeys(world, site, scenario.stages, gatherings, dt, scenario.seed)
+    if population.weighs_congestion:
+        add_exit_choice(world, dt)
+    if not _are_there_at_first(world.add_resource(population.roster)).all() or world.query(Entrance).count():
+        add_sources(world, population.configs)
+
+
+def start_crowd(world: ecs.World, population: Population) -> None:
+    """Spawn those who are there from the start, whether or not they overlap."""
+    roster = world.resource(Roster)
+    people, starters = roster.people, np.flatnonzero(_are_there_at_first(roster))
+    points, ways = points_of(people)[starters], np.column_stack([people["way_x"], people["way_y"]])[starters]
+    lengths, headings = np.hypot(*ways.T)[:, None], population.site.headings(people["route"][starters], points)
+    headings = np.where(lengths > 0, ways / np.maximum(lengths, 1e-9), headings)
+    people["way_x"][starters], people["way_y"][starters], people["entered"][starters] = *headings.T, 0
+    for group, config in enumerate(population.configs):
+        if len(ids := starters[people["group"][starters] == group]):
+            world.spawn(len(ids), *elements_of(roster, ids, config))
+    admit(world, population)
+
+
+def admit(world: ecs.World, population: Population) -> None:
+    """After a change to the `Roster`, let in whoever is due and has room."""
+    line_up(roster := world.resource(Roster))
+    if roster.to_come:
+        if not world.query(Entrance).count():
+            add_sources(world, population.configs)
+        world.add(world.query(Entrance).entities(), Admitting(world.time.step))
+
+
+def add_people(
+    world: ecs.World, population: Population, group: str, positions: ArrayLike, floor: str | None = None
+) -> NDArray[np.int64]:
+    """Add a person of a group at each (x, y), and return their ids. Each enters as soon as there is room."""
+    index, roster = _find("group", group, population.scenario.groups), world.resource(Roster)
+    if floor is not None:
+        _find("floor", floor, population.scenario.floors)
+    points, first = _as_points(positions), len(roster.people)
+    starts = Starts(points=points, times=np.full(len(points), _now(world)), lines=np.zeros(len(points), np.int64))
+    roster.people = np.concatenate([np.asarray(roster.people), population.more(index, starts, floor, first)])
+    admit(world, population)
+    return np.arange(first, len(roster.people))
+
+
+def remove_people(world: ecs.World, entities: Column[Entity]) -> None:
+    """Take people out of the run. They do not count as having left by an exit."""
+    world.resource(Roster).people["removed"][world.get(entities, Person)["id"]] = _now(world)
+    world.destroy(entities)
+
+
+def redirect_people(
+    world: ecs.World, population: Population, entities: Column[Entity], exit: str | None, journey: Sequence[str]
+) -> None:
+    """Give people a new journey and exit, in place of what is left of theirs. With no `exit` they choose one."""
+    scenario, site, wayfinder = population.scenario, population.site, population.wayfinder
+    goal = ANY_EXIT if exit is None else _find("exit", exit, scenario.exits)
+    stages = np.array([_find("stage", stage, scenario.stages) for stage in journey], np.int32)
+    points, sizes = points_of(world.get(entities, Position)), site.targets.radius[world.get(entities, Goal)["route"]]
+    for size in np.unique(sizes).tolist():
+        if (lost := wayfinder.is_cut_off(points[sizes == size], size, journey, goal)).any():
+            person = world.get(entities[sizes == size][lost], Person)["id"][0]
+            places = [*map(repr, journey), "an exit" if exit is None else repr(exit)]
+            raise ScenarioError(f"person {person} has no way to {' and '.join(places)}")
+    routes = wayfinder.first_routes(points, sizes, journey, goal, world.time.step)
+    headings = site.headings(routes, points)
+    turned = headings.any(axis=1)  # Someone in a nook that no route reaches keeps the heading that they had.
+    world.set(entities[turned], batch_of(Heading, x=headings[turned, 0], y=headings[turned, 1]))
+    world.set(entities, batch_of(Goal, route=routes, exit=NO_EXIT if journey else goal))
+    world.set(entities, Progress())
+    world.remove(entities, InQueue)
+    if scenario.stages:
+        world.add(entities, Itinerary(stages))
+        world.set(entities, StageVisit(goal))
+
+
+def _are_there_at_first(roster: Roster) -> NDArray[np.bool_]:
+    return np.asarray((roster.people["source"] == OWN_POINT) & (roster.people["due"] == 0))
+
+
+def _now(world: ecs.World) -> float:
+    return round(world.time.step * float(world.resource(Roster).dt), 9)
+
+
+def _find(kind: str, name: str, tables: Sequence[Any]) -> int:
+    names = [table.name for table in tables]
+    if name not in names:
+        advice = suggestion(str(name), names) if names else f"the scenario has no {kind}s"
+        raise ScenarioError(f"there is no {kind} {excerpt(name)}; {advice}")
+    return names.index(name)
+
+
+def _as_points(positions: ArrayLike) -> NDArray[np.float64]:
+    try:
+        points = np.array(positions, np.float64, ndmin=2)
+    except (TypeError, ValueError):
+        points = np.full((1, 2), np.nan)
+    if points.size and (points.shape[1:] != (2,) or not np.isfinite(points).all()):
+        raise ScenarioError(f"positions must be pairs of x and y, not {excerpt(positions)}")
+    return points.reshape(-1, 2)

@@ -1,0 +1,129 @@
+"""Leaving by exits. Where one closes or passes only so many a second, people stand in it until their turn."""
+
+import math
+
+import numpy as np
+
+import ecs
+from ecs import Column, Commands, Entity, Lookup, Related, Sum, Time, Write, f64, i32
+from systems.batches import batch_of
+from systems.crowd.building.elements import Departure, Goal, Waiting
+from systems.crowd.building.site import RouteTargets, Site
+from systems.crowd.building.timetable import Timetable
+from systems.crowd.walking.elements import Person, Position, SpeedLimit
+from systems.crowd.walking.movement import move
+from systems.geometry.exits import NO_EXIT, Exits, exit_at, index_exits
+from systems.geometry.tiles import Tiles
+from systems.jit import compiled
+from systems.states.queues import InQueue, next_in
+
+
+class Turnstile(ecs.Fragment):
+    """The entity that people at an exit queue for."""
+
+    exit: i32 = 0
+    interval: f64 = 0.0
+    """The least seconds between two people."""
+    free_at: f64 = 0.0
+
+
+class Turnstiles(ecs.Resource):
+    by_exit: Column[Entity]
+
+
+def add_exits(world: ecs.World, site: Site, timetable: Timetable) -> None:
+    """Replace each `Person` by a `Departure` when an exit that their `Goal` allows lets them out."""
+    for resource in (index_exits(site.plan, site.exit_areas), timetable, site.targets, Waiting()):
+        world.add_resource(resource)
+    intervals = 1 / np.array(site.max_flows)
+    if not intervals.any() and not any(map(timetable.ever_closed, range(len(intervals)))):
+        return world.add_processors(leave)
+    if not world.query(Turnstile).count():  # A loaded world has them.
+        world.spawn(len(intervals), batch_of(Turnstile, exit=np.arange(len(intervals)), interval=intervals))
+    world.add_resource(Turnstiles(world.query(Turnstile).entities()))
+    world.add_processors(reach_gates, pass_gates)
+
+
+@ecs.processor(after=[move])
+@compiled
+def leave(
+    entity: Entity,
+    position: Position,
+    goal: Goal,
+    person: Person,
+    tiles: Tiles,
+    exits: Exits,
+    time: Time,
+    commands: Commands,
+) -> None:
+    exit = exit_at(tiles, exits, position.x, position.y, goal.exit)
+    if exit != NO_EXIT:
+        commands.spawn(Departure(person.id, exit, time.elapsed + time.dt))
+        commands.destroy(entity)
+
+
+@ecs.processor(after=[move])
+@compiled
+def reach_gates(
+    entity: Entity,
+    limit: Write[SpeedLimit],
+    position: Position,
+    goal: Goal,
+    person: Person,
+    place: InQueue | None,
+    tiles: Tiles,
+    exits: Exits,
+    timetable: Timetable,
+    targets: RouteTargets,
+    turnstiles: Turnstiles,
+    turnstile_of: Lookup[Turnstile],
+    waiting: Sum[Waiting],
+    time: Time,
+    commands: Commands,
+) -> None:
+    """In place of `leave`. A closed exit does not stop those who are on their way to another."""
+    own = targets.only_exit[goal.route]
+    waiting.with_way_out += own == NO_EXIT or timetable.opens_at(own, time.step) < math.inf
+    if place is not None:
+        if turnstile_of.has(place.target):
+            limit.lower(0)
+            will_open = timetable.opens_at(turnstile_of[place.target].exit, time.step) < math.inf
+            waiting.on_purpose += will_open
+            waiting.at_closed_exit += not will_open
+        return
+    exit = exit_at(tiles, exits, position.x, position.y, goal.exit)
+    if exit != NO_EXIT and exit != own and timetable.opens_at(exit, time.step) > time.step:
+        exit = exit_at(tiles, exits, position.x, position.y, own)
+    if exit == NO_EXIT:
+        return
+    turnstile = turnstiles.by_exit[exit]
+    if turnstile_of[turnstile].interval == 0 and timetable.opens_at(exit, time.step) <= time.step:
+        commands.spawn(Departure(person.id, exit, time.elapsed + time.dt))
+        commands.destroy(entity)
+    else:
+        limit.lower(0)
+        commands.add(entity, InQueue(turnstile, time.elapsed))
+
+
+@ecs.processor(after=[reach_gates])
+@compiled
+def pass_gates(
+    entity: Entity,
+    turnstile: Write[Turnstile],
+    members: Related[InQueue],
+    tickets: Lookup[InQueue],
+    people: Lookup[Person],
+    timetable: Timetable,
+    time: Time,
+    commands: Commands,
+) -> None:
+    """Let out those whose turn has come."""
+    now, last = time.elapsed + time.dt, Entity()
+    while turnstile.free_at <= now and timetable.opens_at(turnstile.exit, time.step) <= time.step:
+        last = next_in(entity, last, members, tickets)
+        if not last.is_set:
+            break
+        # A turn that fell within this step counts from when it fell, so rounding to steps loses no flow.
+        turnstile.free_at = max(turnstile.free_at, time.elapsed) + turnstile.interval
+        commands.spawn(Departure(people[last].id, turnstile.exit, now))
+        commands.destroy(last)
