@@ -51,8 +51,8 @@ _NOT_CONSTRUCTED = {
     "ecs.world.query.Query",
     "systems.results.result.Result",
     "systems.studies.study.Study",
-    "systems.view.live_view.LiveView",
-    "systems.view.recording.Recording",
+    "systems.view.notebook.live_view.LiveView",
+    "systems.view.recordings.recording.Recording",
 }
 PREFACE = """# Reference
 

@@ -18,14 +18,15 @@ from systems.crowd.building.carriageway import SharedRoads
 from systems.crowd.building.site import Site
 from systems.crowd.building.site_plan import SitePlan
 from systems.crowd.walking.models import find_model
+from systems.drawing import figures
 from systems.geometry.exits import NODE_REACH
 from systems.geometry.openings import SOLID_DEPTH
-from systems.results import plans, road_pictures, wording
-from systems.results.road_map import RoadMap
+from systems.plans.wkt import parts
+from systems.results.report import road_pictures, summary_text
 from systems.scenario import Scenario, ScenarioError
-from systems.scenario.wkt import parts
 from systems.simulation.plugins import Plugins
 from systems.simulation.simulation import Simulation
+from systems.traffic.network.road_map import RoadMap
 
 if TYPE_CHECKING:
     from systems.simulation.vehicles import Vehicles
@@ -141,7 +142,7 @@ def _describe(scenario: Scenario, drawing: SitePlan, site: Site, findings: _Find
         lines += [f"  {note}" for note in level.sheet.notes]
     counts = {key: len(getattr(scenario, key)) for key in ("groups", "exits", "stages", "lines", "areas")}
     listed = ", ".join(f"{count} {key[:-1] if count == 1 else key}" for key, count in counts.items() if count)
-    lines.append(f"{wording.people(len(findings.starts))} at the start; {listed}")
+    lines.append(f"{summary_text.people(len(findings.starts))} at the start; {listed}")
     megabytes = (site.routes.distance.nbytes + site.routes.direction.nbytes) / 1e6
     lines.append(f"Routes: {len(site.wishes)}, with nodes {site.plan.spacing:g} m apart, in {megabytes:,.1f} MB")
     lines.append(_verdict(findings) + (":" if findings.pockets else "."))
@@ -164,18 +165,18 @@ def _describe_traffic(vehicles: "Vehicles") -> list[str]:
     due = f", due from {min(times):,g} to {max(times):,g} s" if times else ""
     return [
         f"Roads: {len(network.roads):,}, with {kilometres:,.1f} km of lanes; {listed}",
-        f"{wording.vehicles(len(times))}{due}",
-        *wording.unsupported_lines(vehicles.unsupported),
+        f"{summary_text.vehicles(len(times))}{due}",
+        *summary_text.unsupported_lines(vehicles.unsupported),
     ]
 
 
 def _figure_of_roads(roads: RoadMap) -> Figure:
-    figure = plans.new_figure(_WIDTH, min(0.92 * _WIDTH * road_pictures.aspect_of(roads), 11) + 1.2)
+    figure = figures.new_figure(_WIDTH, min(0.92 * _WIDTH * road_pictures.aspect_of(roads), 11) + 1.2)
     road_pictures.draw_network(axes := figure.add_subplot(), roads)
     lit = [each.position for each in roads.network.junctions if any(way.signal >= 0 for way in each.connections)]
     if lit:
-        style: dict[str, Any] = {"s": 40, "color": plans.SERIES[1], "edgecolors": "white", "zorder": 3}
-        plans.legend(axes, [axes.scatter(*np.transpose(lit), **style)], ["traffic lights"], loc="upper right")
+        style: dict[str, Any] = {"s": 40, "color": figures.SERIES[1], "edgecolors": "white", "zorder": 3}
+        figures.legend(axes, [axes.scatter(*np.transpose(lit), **style)], ["traffic lights"], loc="upper right")
     return figure
 
 
@@ -193,46 +194,48 @@ def _figure(scenario: Scenario, drawing: SitePlan, findings: _Findings | None) -
     columns = int(np.clip(round(math.sqrt(1.4 * aspects.sum())), 1, len(floors)))
     rows = [aspects[first : first + columns] for first in range(0, len(floors), columns)]
     heights = [min(0.92 * _WIDTH / columns * (row.max() + 0.05), 11 if len(rows) == 1 else 6) for row in rows]
-    figure = plans.new_figure(_WIDTH, min(sum(heights) + 0.8 * len(rows) + 0.4, 60))
+    figure = figures.new_figure(_WIDTH, min(sum(heights) + 0.8 * len(rows) + 0.4, 60))
     grid = figure.add_gridspec(len(rows), columns, height_ratios=heights)
     for index in floors:
         _draw_floor(figure.add_subplot(grid[index]), scenario, drawing, index, findings)
     if findings:
-        figure.suptitle(_verdict(findings), fontweight="bold", color=plans.ALARM if findings.pockets else plans.WALL)
+        figure.suptitle(
+            _verdict(findings), fontweight="bold", color=figures.ALARM if findings.pockets else figures.WALL
+        )
     return figure
 
 
 def _draw_floor(axes: Axes, scenario: Scenario, drawing: SitePlan, index: int, findings: _Findings | None) -> None:
     level = drawing.levels[index]
-    plans.draw_plan(axes, level.walkable, among_roads=bool(drawing.roads))
+    figures.draw_plan(axes, level.walkable, among_roads=bool(drawing.roads))
     if drawing.roads:
         road_pictures.draw_roads(axes, drawing.roads)
-    axes.set_title(plans.label(level.name), loc="left", **plans.LITERAL)
+    axes.set_title(figures.label(level.name), loc="left", **figures.LITERAL)
     ends = [
         (f"{flight.name} ({way})", opening.strip(0, SOLID_DEPTH))
         for flight in drawing.flights
         for way, opening in zip(("up", "down"), flight.openings[::2], strict=True)
     ]
     kinds = [
-        (plans.EXIT, drawing.exits.items(), True),
-        (plans.STAIR, ends, True),
-        (plans.STAGE, drawing.stages.items(), True),
-        (plans.LINE, drawing.lines.items(), True),
-        (plans.AREA, drawing.areas.items(), False),
-        (plans.SERIES[0], _group_areas(scenario, drawing), False),
+        (figures.EXIT, drawing.exits.items(), True),
+        (figures.STAIR, ends, True),
+        (figures.STAGE, drawing.stages.items(), True),
+        (figures.LINE, drawing.lines.items(), True),
+        (figures.AREA, drawing.areas.items(), False),
+        (figures.SERIES[0], _group_areas(scenario, drawing), False),
     ]
     for colour, shapes, filled in kinds:
         here = [(name, shape) for name, shape in shapes if drawing.level_of(shape) == index]
         for name, shape in here:
-            plans.mark(axes, level.frame.placed(shape), colour, name if len(here) <= MOST_NAMES else "", filled)
+            figures.mark(axes, level.frame.placed(shape), colour, name if len(here) <= MOST_NAMES else "", filled)
     if findings:
         if pockets := [pocket for pocket in findings.pockets if drawing.level_of(pocket) == index]:
-            path = plans.outline(level.frame.placed(shapely.union_all(pockets)))
-            axes.add_patch(PathPatch(path, fc=(plans.ALARM, 0.45), ec=plans.ALARM, hatch="////", lw=1, zorder=2.6))
+            path = figures.outline(level.frame.placed(shapely.union_all(pockets)))
+            axes.add_patch(PathPatch(path, fc=(figures.ALARM, 0.45), ec=figures.ALARM, hatch="////", lw=1, zorder=2.6))
         starts = findings.starts[:: len(findings.starts) // MOST_DOTS + 1]
         starts = starts[drawing.level_at(starts) == index] + level.frame.origin
         size = np.clip(500 / np.ptp(axes.get_xlim()), 0.5, 14)
-        axes.scatter(starts[:, 0], starts[:, 1], s=size, color=plans.SERIES[0], linewidths=0, zorder=2)
+        axes.scatter(starts[:, 0], starts[:, 1], s=size, color=figures.SERIES[0], linewidths=0, zorder=2)
 
 
 def _group_areas(scenario: Scenario, drawing: SitePlan) -> list[tuple[str, BaseGeometry]]:

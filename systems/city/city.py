@@ -26,7 +26,7 @@ from systems.traffic.driving.processors import glide
 from systems.traffic.grid import PITCH, grid_network
 
 if TYPE_CHECKING:
-    from systems.view.spectacle import Spectacle
+    from systems.view.sources.streets import StreetScene
 
 # A camera counts as this high, for each metre of the shorter side of its picture.
 CAMERA_HEIGHT = 0.25
@@ -190,10 +190,10 @@ class City:
     def _look_at(self, left: float, bottom: float, right: float, top: float) -> None:
         self.look_from((left + right) / 2, (bottom + top) / 2, CAMERA_HEIGHT * min(right - left, top - bottom))
 
-    def _spectacle(self) -> "Spectacle":
-        from systems.city.scenery import spectacle_of
+    def _street_scene(self) -> "StreetScene":
+        from systems.city.scenery import street_scene_of
 
-        return spectacle_of(self.world, self.traffic.network, self._look_at)
+        return street_scene_of(self.world, self.traffic.network, self._look_at)
 
     def __repr__(self) -> str:
         plan = self._plan

@@ -16,10 +16,10 @@ from systems.city.behaviour import BEHAVIOUR
 from systems.city.city import City
 from systems.city.layout import middle_of
 from systems.city.scenery import PALETTE
-from systems.results.files import replacing
+from systems.drawing.figures import new_figure
+from systems.results.files.atomic import replacing
+from systems.results.files.tables import write_csv
 from systems.results.folder import Folder
-from systems.results.plans import new_figure
-from systems.results.tables import write_csv
 from systems.traffic.grid import KERB, PITCH
 
 # The replay shows at most this many blocks each way, in at most about this many frames.
@@ -47,7 +47,7 @@ class Demo:
 
     def __init__(self, city: City, seconds: float) -> None:
         self._city, self._seconds, self.world, self.dt = city, seconds, city.world, city.dt
-        self._spectacle = city._spectacle
+        self._street_scene = city._street_scene
         columns, rows = (round(edge / PITCH) for edge in city.bounds[2:])
         self._alarm_point = middle_of.py_func(columns // 2 * 2), middle_of.py_func(rows // 2 * 2)  # type: ignore[attr-defined]
         (left, right), (bottom, top) = _middle(columns), _middle(rows)

@@ -10,11 +10,11 @@ import ecs
 from systems.city.elements import CityPlan
 from systems.city.layout import PLACE_WIDTH, PLACES_A_BLOCK, SEAT_SPACING, SEATS_A_ROW, point_of
 from systems.crowd.walking.elements import Position
-from systems.results.road_map import RoadMap
 from systems.states import Places, State
 from systems.traffic import Network
 from systems.traffic.grid import FRONTAGE, KERB, PITCH
-from systems.view.spectacle import Spectacle
+from systems.traffic.network.road_map import RoadMap
+from systems.view.sources.streets import StreetScene
 
 PALETTE = {
     "walk": "#1f62b4",
@@ -28,14 +28,16 @@ PALETTE = {
 }
 
 
-def spectacle_of(world: ecs.World, network: Network, look: Callable[[float, float, float, float], None]) -> Spectacle:
+def street_scene_of(
+    world: ecs.World, network: Network, look: Callable[[float, float, float, float], None]
+) -> StreetScene:
     plan, roads = world.resource(CityPlan), RoadMap(network)
     y, x = np.array(np.divmod(np.arange(plan.columns * plan.rows), plan.columns)) * PITCH
     places = _places(world.resource(Places).room, plan.columns)
     buildings: Any = shapely.box(x + FRONTAGE, y + FRONTAGE, x + PITCH - FRONTAGE, y + PITCH - FRONTAGE)
     for side in range(PLACES_A_BLOCK):
         buildings = shapely.difference(buildings, places[side::PLACES_A_BLOCK])
-    return Spectacle(
+    return StreetScene(
         Position,
         colour=(State, "name"),
         palette=PALETTE,

@@ -30,7 +30,7 @@ def check(
     import systems.check
     from systems import crowd
     from systems.scenario.sweep import combinations
-    from systems.studies.subjects import ScenarioSubject
+    from systems.studies.experiments.kinds import ScenarioExperiment
 
     with ecs.on_compile(CompileNotice(quiet=False)):
         try:
@@ -38,7 +38,7 @@ def check(
             loaded = crowd.Scenario.load(scenario)
             print(*systems.check.check(loaded, picture, plugins), sep="\n")
             if loaded.sweep:
-                ScenarioSubject.of(loaded, plugins).check(loaded.seed)
+                ScenarioExperiment.of(loaded, plugins).check(loaded.seed)
                 print(f"sweep: all {len(combinations(loaded.sweep)):,} variants can be run")
         except (crowd.ScenarioError, OSError) as error:
             return fail(error, BAD_INPUT)

@@ -94,7 +94,7 @@ def run(
 def _run_to_the_end(simulation: "crowd.Simulation", out: Path, resumable: bool, quiet: bool) -> int:
     import ecs
     from systems import crowd
-    from systems.results.wording import closing_lines
+    from systems.results.report.summary_text import closing_lines
 
     try:
         summary = simulation.run(progress=not quiet).summary

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def holds_study(folder: Path) -> bool:
-    from systems.studies.journal import JOURNAL
+    from systems.studies.records.journal import JOURNAL
 
     return (folder / JOURNAL).is_file()
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from shapely.geometry.base import BaseGeometry
 
 from systems.geometry.plan import MARGIN, Frame
+from systems.plans import Sheet
 from systems.scenario import ScenarioError, limits
-from systems.scenario.plans import Sheet
 
 # Further than anyone sees.
 GAP = 12.0

@@ -9,7 +9,7 @@ from shapely.geometry.base import BaseGeometry
 
 from systems.geometry.openings import SOLID_DEPTH, Opening
 from systems.geometry.tiles import NODES, SIDE, cover
-from systems.scenario.plans.units import Utm
+from systems.plans.units import Utm
 
 # More than the largest tile, so that every tile has a neighbour in the table on each side.
 MARGIN = 4.0

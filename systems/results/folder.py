@@ -9,11 +9,11 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from systems.results.files import partial_of, replacing
-from systems.results.parquet import remove_parts
+from systems.results.files.atomic import partial_of, replacing
+from systems.results.files.parquet import remove_parts
+from systems.results.files.sqlite import remove_sqlite
+from systems.results.files.tables import write_csv
 from systems.results.result import Result
-from systems.results.tables import write_csv
-from systems.results.trajectories import remove_sqlite
 
 CHECKPOINT, AREAS = "checkpoint.zip", "areas.csv"
 # Written when a run ends; the others are written as it goes.

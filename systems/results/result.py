@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from systems.results.layout import Level
-from systems.results.tables import Table
-from systems.results.traffic import TrafficScene
-from systems.results.wording import headline
+from systems.results.files.tables import Table
+from systems.results.level_shapes import LevelShapes
+from systems.results.measures.traffic import TrafficScene
+from systems.results.report.summary_text import headline
 from systems.scenario import Scenario
 
 if TYPE_CHECKING:
@@ -20,11 +20,11 @@ Picture = Literal["paths", "peak_density", "mean_density", "jam_time", "traffic"
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
+class PictureData:
     """What the pictures need beside the tables. Points are local, each with the index of its level."""
 
     scenario: Scenario
-    levels: list[Level]
+    levels: list[LevelShapes]
     followed: NDArray[np.int64]
     paths: NDArray[np.float32]
     """By followed person, sample and axis; NaN while they are absent."""
@@ -49,7 +49,7 @@ class Result:
     """areas.csv: a row for each area every half second."""
     maps: Table
     """maps.csv: a row for each square metre on which someone was seen."""
-    _scene: Scene
+    _scene: PictureData
     vehicles: Table = field(default_factory=dict)
     """vehicles.csv: a row for each vehicle. Without roads it has no columns."""
     roads: Table = field(default_factory=dict)
@@ -60,13 +60,13 @@ class Result:
 
         Floors and stairs are drawn side by side, or the one named alone and in its own coordinates.
         """
-        from systems.results import pictures  # Matplotlib is slow to import, and many runs never draw.
+        from systems.results.report import pictures  # Matplotlib is slow to import, and many runs never draw.
 
         pictures.draw(axes, self, show, floor)
 
     def figure(self) -> "Figure":
         """The picture that is saved as overview.png."""
-        from systems.results import pictures
+        from systems.results.report import pictures
 
         return pictures.overview(self)
 
@@ -74,12 +74,12 @@ class Result:
         return f"<Result: {headline(self.summary)}>"
 
     def _repr_html_(self) -> str:
-        from systems.results import report
+        from systems.results.report import run_report
 
-        return report.brief(self)
+        return run_report.brief(self)
 
     def report(self) -> str:
         """The text of report.html."""
-        from systems.results import report
+        from systems.results.report import run_report
 
-        return report.render(self)
+        return run_report.render(self)

@@ -16,8 +16,8 @@ import numpy as np
 
 import ecs
 from systems.crowd.walking import migration
-from systems.results.checkpoint import CheckpointError, read_state, read_world, write_checkpoint
-from systems.results.lock import Lock
+from systems.results.files.checkpoint import CheckpointError, read_state, read_world, write_checkpoint
+from systems.results.files.lock import Lock
 from systems.scenario import Scenario
 
 DEFAULT_INTERVAL = 60.0

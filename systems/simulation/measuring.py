@@ -14,17 +14,17 @@ from systems.crowd.building.elements import Crossing, Departure, Progress
 from systems.crowd.building.site_plan import SitePlan
 from systems.crowd.walking.elements import Facing, Intent, Person, Position, Velocity, Walker
 from systems.geometry.levels import GAP
-from systems.results import areas
-from systems.results.crossings import Crossings
-from systems.results.layout import Level, Shapes
-from systems.results.ledger import Ledger
-from systems.results.maps import JAM_SPEED, Maps
-from systems.results.result import Result, Scene
-from systems.results.speeds import Speedometer
-from systems.results.stall import largest_knot
-from systems.results.tables import Table
-from systems.results.traces import Traces
-from systems.results.trajectories import frame_rows
+from systems.results.files.sqlite import frame_rows
+from systems.results.files.tables import Table
+from systems.results.level_shapes import LevelShapes, Shapes
+from systems.results.measures import areas
+from systems.results.measures.crossings import Crossings
+from systems.results.measures.ledger import Ledger
+from systems.results.measures.maps import JAM_SPEED, Maps
+from systems.results.measures.speeds import Speedometer
+from systems.results.measures.stall import largest_knot
+from systems.results.measures.traces import Traces
+from systems.results.result import PictureData, Result
 from systems.scenario import Scenario
 
 # Simulated seconds between samples for areas, maps and paths.
@@ -156,11 +156,13 @@ class Measurements:
             "people": len(knot),
         }
 
-    def _scene(self) -> Scene:
+    def _scene(self) -> PictureData:
         drawing, paths, stranded = self._drawing, self._traces.paths(), self._pairs(Position)
         path_levels = drawing.level_at(np.nan_to_num(paths).reshape(-1, 2)).reshape(paths.shape[:2])
         followed = self._traces.followed
-        return Scene(self._scenario, self.levels, followed, paths, path_levels, stranded, drawing.level_at(stranded))
+        return PictureData(
+            self._scenario, self.levels, followed, paths, path_levels, stranded, drawing.level_at(stranded)
+        )
 
     def _parts(self) -> dict[str, Any]:
         parts = {"ledger": self.ledger, "crossings": self._crossings, "maps": self._maps, "traces": self._traces}
@@ -182,12 +184,12 @@ def result_of_nobody(scenario: Scenario, status: str, figures: dict[str, Any]) -
     summary |= {"agent_steps": 0, "exit_choice": None, **figures}
     nowhere, nobody = np.empty((0, 2), np.float32), np.empty(0, np.int64)
     maps = {"x": np.empty(0), "y": np.empty(0), **Maps((0, 0, 1, 1), SAMPLE_INTERVAL).squares()[1]}
-    scene = Scene(scenario, [], nobody, Traces().paths(), nobody, nowhere, nobody)
+    scene = PictureData(scenario, [], nobody, Traces().paths(), nobody, nowhere, nobody)
     people = Ledger([], []).table(np.empty((0, 2)))
     return Result(summary, people, Crossings([]).table(), areas.empty_table(), maps, scene)
 
 
-def _levels(drawing: SitePlan) -> list[Level]:
+def _levels(drawing: SitePlan) -> list[LevelShapes]:
     def placed(shapes: Shapes) -> list[Shapes]:
         by_level: list[Shapes] = [{} for _ in drawing.levels]
         for name, shape in shapes.items():
@@ -202,6 +204,6 @@ def _levels(drawing: SitePlan) -> list[Level]:
         landings[flight.level]["top"] = drawing.levels[flight.level].frame.placed(flight.openings[-1].line)
     marks = zip(*map(placed, (drawing.exits, drawing.lines, drawing.areas, drawing.stages)), landings, strict=True)
     return [
-        Level(level.name, level.walkable, level.frame.origin, level.is_stair, *own)
+        LevelShapes(level.name, level.walkable, level.frame.origin, level.is_stair, *own)
         for level, own in zip(drawing.levels, marks, strict=True)
     ]

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 import ecs
 from systems.crowd.building.site_plan import SitePlan
 from systems.extras import require
-from systems.results.checkpoint import CheckpointError
+from systems.results.files.checkpoint import CheckpointError
+from systems.results.files.parquet import ParquetWriter
+from systems.results.files.sqlite import SqliteWriter
 from systems.results.folder import AREAS, CHECKPOINT, VEHICLE_TRAJECTORIES, Folder, file_stems
-from systems.results.layout import Level
-from systems.results.parquet import ParquetWriter
+from systems.results.level_shapes import LevelShapes
 from systems.results.result import Result
-from systems.results.trajectories import SqliteWriter
 from systems.scenario import Scenario
 from systems.scenario.errors import at
 from systems.simulation.checkpoints import Checkpoints
@@ -117,7 +117,7 @@ class Recorder:
                 each.restore(progress)
             self._saved = None
 
-    def _writer(self, name: str, level: Level) -> SqliteWriter | ParquetWriter:
+    def _writer(self, name: str, level: LevelShapes) -> SqliteWriter | ParquetWriter:
         assert self._folder
         writer = ParquetWriter if self._scenario.output.format == "parquet" else SqliteWriter
         return writer(self._folder.path / name, level, self._scenario.frame_rate)

@@ -13,8 +13,8 @@ import ecs
 from systems.crowd.building.site import Site
 from systems.crowd.building.site_plan import SitePlan
 from systems.crowd.walking.elements import Person, Position, Walker
+from systems.results.files.tables import Table
 from systems.results.result import Result
-from systems.results.tables import Table
 from systems.scenario import Scenario
 from systems.scenario.errors import ScenarioError, at, excerpt
 from systems.simulation.console import progress_bar

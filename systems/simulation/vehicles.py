@@ -11,17 +11,17 @@ from numpy.typing import NDArray
 
 import ecs
 from systems.crowd.building.carriageway import SharedRoads
-from systems.results import wording
-from systems.results.layout import Level, Shapes
+from systems.results.files.sqlite import frame_rows
+from systems.results.files.tables import Table
+from systems.results.level_shapes import LevelShapes, Shapes
+from systems.results.measures.traffic import TrafficLog, TrafficScene
+from systems.results.report import summary_text
 from systems.results.result import Result
-from systems.results.road_map import RoadMap
-from systems.results.tables import Table
-from systems.results.traffic import TrafficLog, TrafficScene
-from systems.results.trajectories import frame_rows
 from systems.scenario import Scenario, ScenarioError
 from systems.scenario.errors import at
 from systems.scenario.roads import VEHICLE_STEP
 from systems.traffic import ELEMENTS, Motion, Network, Pose, Traffic, TrafficError, Vehicle, read_demand, read_network
+from systems.traffic.network.road_map import RoadMap
 
 # Simulated seconds between samples of who is waiting where, and samples between looks for gridlock.
 SAMPLE_INTERVAL = 1.0
@@ -94,7 +94,7 @@ class Vehicles:
         if not late:
             return []
         due = f"due from {min(late):,g} to {max(late):,g} s"
-        return [f"{wording.vehicles(len(late))} {due}, since max_time is {limit:,g} s; raise it"]
+        return [f"{summary_text.vehicles(len(late))} {due}, since max_time is {limit:,g} s; raise it"]
 
     @property
     def finished(self) -> bool:
@@ -132,10 +132,10 @@ class Vehicles:
         points, facing = (np.column_stack([now[f"{prefix}x"], now[f"{prefix}y"]]) for prefix in ("", "heading_"))
         return frame_rows(number, now["id"], points, facing)
 
-    def level(self) -> Level:
+    def level(self) -> LevelShapes:
         """The roads, for the file of trajectories."""
         shapes: Shapes = {kind: shapely.GeometryCollection(list(each)) for kind, each in self.roads.scenery.items()}
-        return Level("", shapely.union_all(self.roads.surfaces), self._origin, scenery=shapes)
+        return LevelShapes("", shapely.union_all(self.roads.surfaces), self._origin, scenery=shapes)
 
     def added_to(self, result: Result) -> Result:
         """The result of the people, who may be none, with that of the vehicles."""

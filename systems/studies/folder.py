@@ -5,15 +5,16 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from systems.results.files import replacing
+from systems.results.files.atomic import replacing
+from systems.results.files.lock import Lock
+from systems.results.files.tables import Table, as_text, write_csv
 from systems.results.folder import Folder
-from systems.results.lock import Lock
-from systems.results.tables import Table, as_text, write_csv
-from systems.studies import analysis, histories
 from systems.studies.errors import StudyError
-from systems.studies.journal import JOURNAL, Header, Record, read_journal, recording
-from systems.studies.outcomes import Outcome, Run
-from systems.studies.table import RunTable, write_cells
+from systems.studies.records import histories
+from systems.studies.records.journal import JOURNAL, Header, SaveOutcome, read_journal, recording
+from systems.studies.records.outcomes import RunId, RunOutcome
+from systems.studies.records.table import RunTable, write_cells
+from systems.studies.statistics import analysis
 
 RUNS, STATISTICS, HISTORY, REPORT = "runs.csv", "statistics.csv", "history.csv", "report.html"
 
@@ -35,7 +36,7 @@ class StudyFolder:
         self._path = self._of_a_run.path
         self._lock = Lock(self._path / ".study.lock")
         self.header: Header | None = None
-        self.outcomes: dict[Run, Outcome] = {}
+        self.outcomes: dict[RunId, RunOutcome] = {}
         earlier = [name for name in (JOURNAL, RUNS, STATISTICS, HISTORY) if (self._path / name).exists()]
         if resume and JOURNAL in earlier:
             self._take_lock()
@@ -69,7 +70,7 @@ class StudyFolder:
             )
 
     @contextmanager
-    def recording(self, header: Header) -> Iterator[Record]:
+    def recording(self, header: Header) -> Iterator[SaveOutcome]:
         self._path.mkdir(parents=True, exist_ok=True)
         self._take_lock()
         if self._overwrite:
@@ -90,10 +91,10 @@ class StudyFolder:
             with replacing(self._path / HISTORY) as path:
                 write_csv(path, _as_written(histories.history(table, None)))
         if with_report:
-            from systems.studies import report
+            from systems.studies.report import study_report
 
             with replacing(self._path / REPORT) as path:
-                path.write_text(report.render(table), encoding="utf-8", errors="backslashreplace")
+                path.write_text(study_report.render(table), encoding="utf-8", errors="backslashreplace")
 
     def close(self) -> None:
         self._lock.release()

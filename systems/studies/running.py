@@ -19,18 +19,18 @@ from systems.scenario.errors import at, excerpt
 from systems.scenario.sweep import cells, combinations, read_sweep
 from systems.simulation.console import uninterrupted
 from systems.simulation.plugins import Plugin, Plugins
-from systems.studies.cluster import connected, on_cluster
 from systems.studies.errors import StoppedError, StudyError
-from systems.studies.executors import Outcomes, on_executor
+from systems.studies.executors.cluster import connected, on_cluster
+from systems.studies.executors.futures import Outcomes, on_executor
+from systems.studies.executors.local import on_processes, share_cores
+from systems.studies.experiments.kinds import Experiment, FunctionExperiment, ScenarioExperiment
 from systems.studies.folder import StudyFolder
-from systems.studies.journal import MOST_RUNS, Header, Record
-from systems.studies.local import on_processes, share_cores
-from systems.studies.outcomes import Outcome, Run
+from systems.studies.records.journal import MOST_RUNS, Header, SaveOutcome
+from systems.studies.records.outcomes import RunId, RunOutcome
+from systems.studies.records.table import RunTable
+from systems.studies.records.worlds import Stepping
 from systems.studies.study import Study
-from systems.studies.subjects import FunctionSubject, ScenarioSubject, Subject
-from systems.studies.table import RunTable
 from systems.studies.worker import job_for
-from systems.studies.worlds import Stepping
 
 MOST_WORKERS = 1024
 
@@ -135,20 +135,20 @@ def _stepping(steps: Any, dt: Any, measure: Any) -> Stepping:
     return Stepping(_whole("steps", steps, 0, 2**62), float(dt), measure)
 
 
-def _subject(subject: object, sweep: object, plugins: Plugins, stepping: Stepping) -> Subject:
+def _subject(subject: object, sweep: object, plugins: Plugins, stepping: Stepping) -> Experiment:
     if isinstance(subject, Scenario):
         if stepping != Stepping():
             raise StudyError("steps=, dt= and measure= go with a function that returns a world")
-        return ScenarioSubject.of(subject if sweep is None else subject.replace(sweep=sweep), plugins)
+        return ScenarioExperiment.of(subject if sweep is None else subject.replace(sweep=sweep), plugins)
     if not callable(subject):
         raise StudyError(f"a study is of a crowd.Scenario or a function, not of {excerpt(subject)}")
     if plugins.sources:
         raise StudyError("plugins= goes with a scenario; a function takes along whatever it uses")
     with at("sweep"):
-        return FunctionSubject.of(subject, read_sweep({} if sweep is None else sweep), stepping)
+        return FunctionExperiment.of(subject, read_sweep({} if sweep is None else sweep), stepping)
 
 
-def _collect(ending: Outcomes, outcomes: dict[Run, Outcome], record: Record | None, bar: Any) -> None:
+def _collect(ending: Outcomes, outcomes: dict[RunId, RunOutcome], record: SaveOutcome | None, bar: Any) -> None:
     failed = 0
     for ended, outcome in ending:
         with uninterrupted():

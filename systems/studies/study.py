@@ -5,10 +5,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from systems.results.tables import Table
-from systems.studies import analysis, histories, wording
-from systems.studies.journal import JOURNAL, read_journal
-from systems.studies.table import RunTable, as_arrays
+from systems.results.files.tables import Table
+from systems.studies.records import histories
+from systems.studies.records.journal import JOURNAL, read_journal
+from systems.studies.records.table import RunTable, as_arrays
+from systems.studies.report import study_text
+from systems.studies.statistics import analysis
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -48,26 +50,26 @@ class Study:
 
     def figure(self, column: str | None = None) -> "Figure":
         """The distribution of a result, its convergence, and the comparison of variants."""
-        from systems.studies import charts  # Matplotlib is slow to import, and workers never draw.
+        from systems.studies.report import charts  # Matplotlib is slow to import, and workers never draw.
 
         return charts.overview(self._table, self._table.measure(column))
 
     def report(self, column: str | None = None) -> str:
         """The text of report.html."""
-        from systems.studies import report
+        from systems.studies.report import study_report
 
-        return report.render(self._table, column)
+        return study_report.render(self._table, column)
 
     def __str__(self) -> str:
-        return "\n".join(wording.closing_lines(self._table))
+        return "\n".join(study_text.closing_lines(self._table))
 
     def __repr__(self) -> str:
-        return f"<Study of {self._table.header.title}: {wording.count(self._table)}>"
+        return f"<Study of {self._table.header.title}: {study_text.count(self._table)}>"
 
     def _repr_html_(self) -> str:
-        from systems.studies import report
+        from systems.studies.report import study_report
 
-        return report.brief(self._table)
+        return study_report.brief(self._table)
 
 
 def load(folder: str | os.PathLike[str]) -> Study:

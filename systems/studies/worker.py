@@ -19,9 +19,9 @@ from typing import NamedTuple
 
 from systems.crowd.building.route_cache import Store
 from systems.studies.errors import StudyError
-from systems.studies.outcomes import Outcome, failure, success
-from systems.studies.packing import pack, unpack
-from systems.studies.subjects import Subject
+from systems.studies.experiments.kinds import Experiment
+from systems.studies.experiments.packing import pack, unpack
+from systems.studies.records.outcomes import RunOutcome, failure, success
 
 # Another minor version of one of these may draw other random numbers or round otherwise.
 _LIBRARIES = ("numba", "numpy", "shapely")
@@ -38,7 +38,7 @@ class Job(NamedTuple):
 
 
 class _Ready(NamedTuple):
-    subject: Subject
+    subject: Experiment
     store: Store
     folder: TemporaryDirectory[str] | None = None
     """It is removed when no run holds this any more."""
@@ -57,7 +57,7 @@ def versions() -> dict[str, str]:
 
 
 @contextmanager
-def job_for(subject: Subject, threads: int) -> Iterator[Job]:
+def job_for(subject: Experiment, threads: int) -> Iterator[Job]:
     """Threads of this process use the subject itself, since unpickling a class here would overwrite the original."""
     job = Job(uuid.uuid4().hex, versions(), threads, pack(subject, subject.title))
     _started_here[job.token, os.getpid()] = _Ready(subject, Store())
@@ -67,7 +67,7 @@ def job_for(subject: Subject, threads: int) -> Iterator[Job]:
         del _started_here[job.token, os.getpid()]
 
 
-def perform(job: tuple[str, dict[str, str], int, bytes], index: int, seed: int) -> Outcome:
+def perform(job: tuple[str, dict[str, str], int, bytes], index: int, seed: int) -> RunOutcome:
     """Do one run. A fault of the run is its outcome; one of this worker raises `StudyError`."""
     token, expected, threads, packed = job
     require_versions(expected, versions(), f"a worker on {platform.node()}")

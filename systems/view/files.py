@@ -4,7 +4,7 @@ import os
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from systems.results.files import replacing
+from systems.results.files.atomic import replacing
 
 
 def new_file(path: str | os.PathLike[str], overwrite: bool) -> AbstractContextManager[Path]:

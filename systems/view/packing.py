@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import ecs
+from systems.drawing.scene import Bounds, Points, grown
 from systems.view.colours import MISSING, TOP, Codes, ramp
-from systems.view.scene import Bounds, Points, grown
 
 MOST_POINTS = 300_000
 _STEPS = 65_535

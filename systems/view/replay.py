@@ -14,14 +14,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from systems.drawing.scene import Scene
 from systems.view.assets import asset, script
 from systems.view.colours import Colouring, plain_legend
 from systems.view.files import new_file
 from systems.view.packing import girths_of, packed_bodies
-from systems.view.recording import Recording, Tracks, crowding, spread
-from systems.view.runs import recording_of
-from systems.view.scene import Scene
-from systems.view.subjects import Frame
+from systems.view.recordings.recording import Recording, Tracks, crowding, spread
+from systems.view.recordings.run_folder import recording_of
+from systems.view.sources.world import ViewFrame
 
 MOST_SAMPLES = 3_000_000
 """Positions in a replay. Each takes 2 to 8 bytes of the file."""
@@ -87,7 +87,7 @@ def _pack(recording: Recording, indices: NDArray[np.intp], stride: int) -> dict[
 
 
 def _pack_cast(
-    frames: list[Frame], scene: Scene, colourings: Sequence[Colouring], noun: str, plural: str
+    frames: list[ViewFrame], scene: Scene, colourings: Sequence[Colouring], noun: str, plural: str
 ) -> dict[str, Any]:
     """Track t has the samples from starts[t] up to starts[t + 1], one a frame from frame firsts[t]."""
     tracks = Tracks.of(frames, scene)

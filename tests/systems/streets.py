@@ -8,7 +8,7 @@ import shapely
 from shapely import box
 
 from systems import crowd
-from systems.results.road_map import corners
+from systems.geometry.shapes import corners
 
 pytest.importorskip("sumolib")
 

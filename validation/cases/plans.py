@@ -5,7 +5,7 @@ import shapely
 from shapely import LineString, box
 
 from systems import crowd
-from systems.results.crossings import flow
+from systems.results.measures.crossings import flow
 from validation.case import Outcome, failure
 from validation.venues import line, run, scenario, simulate, standing_at, trespassers, watch
 

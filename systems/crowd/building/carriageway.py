@@ -12,7 +12,8 @@ import shapely
 from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
-from systems.results.road_map import RoadMap, Shapes, corners, polygons_of, welded
+from systems.geometry.shapes import Shapes, corners, polygons_of, welded
+from systems.traffic.network.road_map import RoadMap
 
 if TYPE_CHECKING:
     from systems.traffic.demand import Demand

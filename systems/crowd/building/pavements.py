@@ -6,10 +6,10 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from systems.crowd.building.carriageway import SharedRoads
-from systems.results.road_map import welded
+from systems.geometry.shapes import welded
+from systems.plans import Sheet
+from systems.plans.wkt import parts
 from systems.scenario import ScenarioError, limits
-from systems.scenario.plans import Sheet
-from systems.scenario.wkt import parts
 
 # Nobody starts nearer than this to a crossing, since no vehicle would have been warned of them.
 CLEAR_OF_CROSSINGS = 0.55

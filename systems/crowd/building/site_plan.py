@@ -16,13 +16,13 @@ from systems.crowd.building.pavements import CLEAR_OF_CROSSINGS, beside_roads, f
 from systems.geometry.doorways import CRAMPED_FLOW, Doorways, doorways_of
 from systems.geometry.levels import GAP, Level, lay_out
 from systems.geometry.openings import SOLID_DEPTH, TOLERANCE, Opening, find_opening
+from systems.plans import Sheet, read_plan
+from systems.plans.sheet import Layers
+from systems.plans.wkt import parse_area, parse_line, parts
 from systems.scenario import Scenario, ScenarioError
 from systems.scenario.errors import at
 from systems.scenario.ground import Geometry, Stair
-from systems.scenario.plans import Sheet, read_plan
-from systems.scenario.plans.sheet import Layers
 from systems.scenario.tables import Layer
-from systems.scenario.wkt import parse_area, parse_line, parts
 
 # Keeps a line that was drawn on a slanted wall from missing it by rounding.
 _TOUCH = 1e-3

@@ -15,9 +15,9 @@ from systems.crowd.walking.models import DEFAULT_MODEL, model_processors, walks_
 from systems.crowd.walking.movement import apply_limits, move, sort_walkers
 from systems.geometry.plan import Plan, lattice_for
 from systems.geometry.walls import Walls, index_walls, open_ground
+from systems.plans.wkt import check_coordinates, parse_area, parts, unite
 from systems.scenario import limits
 from systems.scenario.errors import ScenarioError, at, excerpt
-from systems.scenario.wkt import check_coordinates, parse_area, parts, unite
 
 # The usual radius of a search of the `NeighbourGrid`, and a square that its table is laid out for.
 _GRID_RADIUS, _GRID_BOUNDS = 1.05, (0, 0, 1000, 1000)

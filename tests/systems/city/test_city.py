@@ -101,7 +101,7 @@ def test_the_live_views_camera_is_the_viewer():
         shown.camera = (left, left, left + 100, left + 100)
         shown.step(20)
         assert city.world.query(lod.Viewer).read(lod.Viewer)[0] == lod.Viewer(left + 50, left + 50, 25)
-        near = city.world.query(shown.colour[0], none_of=[lod.Far]).read(city._spectacle().position)
+        near = city.world.query(shown.colour[0], none_of=[lod.Far]).read(city._street_scene().position)
         assert len(near) > 200 and abs(near.x - left - 50).max() < 170
     shown.close()
 

@@ -21,7 +21,7 @@ STEPS, ALARM_STEP = 1800, 1200
 def life(request):
     """Three busy minutes, with an alarm, and with a viewer that jumps about."""
     city = City(2, people=700, vehicles=50, level_of_detail=request.param, seed=3)
-    shown, random = city._spectacle(), np.random.default_rng(0)
+    shown, random = city._street_scene(), np.random.default_rng(0)
     blocks, walkable = shapely.union_all(shown.pavements), shapely.union_all([*shown.pavements, *shown.crossings])
     walkable = (walkable - shapely.union_all(shown.buildings)).buffer(-RADIUS)
     shapely.prepare([blocks, walkable, *shown.places, *shown.crossings])

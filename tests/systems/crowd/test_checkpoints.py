@@ -15,7 +15,7 @@ from shapely import box
 import ecs
 from systems import crowd
 from systems.cli import main
-from systems.results.checkpoint import read_state
+from systems.results.files.checkpoint import read_state
 from tests.systems.results.runs import PLUGIN, differences, outputs, station, station_text
 from tests.systems.venues import bottleneck, scenario, standing_at
 
@@ -91,7 +91,7 @@ def test_a_run_that_is_killed_and_interrupted_ends_like_an_unbroken_one(tmp_path
 def test_the_folder_can_be_resumed_as_it_is_before_any_file_is_replaced(tmp_path, monkeypatch, no_pictures, kind):
     if kind == "parquet":
         pytest.importorskip("pyarrow")
-    monkeypatch.setattr("systems.results.parquet.ROWS_A_PART", 50)
+    monkeypatch.setattr("systems.results.files.parquet.ROWS_A_PART", 50)
     areas = [{"name": "all", "area": box(0, 0, 6, 2)}]
     venue = scenario(box(0, 0, 6, 2), [box(5, 0, 6, 2)], {"count": 9}, areas=areas, output={**BRIEF, "format": kind})
     venue = venue.replace(groups=[{"name": "slow", "count": 9, "speed": 0.6}])

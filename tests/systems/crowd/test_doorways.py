@@ -8,7 +8,7 @@ from shapely.affinity import rotate, translate
 
 from systems import crowd
 from systems.crowd.building.site_plan import SitePlan
-from systems.results.crossings import flow
+from systems.results.measures.crossings import flow
 
 ROOM, DOOR = box(0, 0, 10, 8), LineString([(10, 3.5), (10, 4.5)])
 

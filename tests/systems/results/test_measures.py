@@ -9,10 +9,10 @@ import pytest
 from shapely import LineString, Polygon, box, contains_xy
 
 from systems import crowd
-from systems.results import maps, traces
-from systems.results.crossings import Crossings
-from systems.results.ledger import Ledger
-from systems.results.stall import largest_knot
+from systems.results.measures import maps, traces
+from systems.results.measures.crossings import Crossings
+from systems.results.measures.ledger import Ledger
+from systems.results.measures.stall import largest_knot
 from tests.systems.results.runs import station
 from tests.systems.venues import bottleneck, scenario, standing_at
 
@@ -166,8 +166,8 @@ def test_paths_are_thinned_as_a_run_goes_on():
 def test_memory_does_not_grow_with_time(tmp_path, monkeypatch, kind):
     if kind == "parquet":
         pytest.importorskip("pyarrow")
-    monkeypatch.setattr("systems.results.traces.MOST_SAMPLES", 10)
-    monkeypatch.setattr("systems.results.parquet.FRAMES_A_PART", 20)
+    monkeypatch.setattr("systems.results.measures.traces.MOST_SAMPLES", 10)
+    monkeypatch.setattr("systems.results.files.parquet.FRAMES_A_PART", 20)
     lines = [{"name": "line", "line": LineString([(3, 0), (3, 4)])}]
     areas = [{"name": str(index), "area": box(0, 0, 8, 4)} for index in range(10)]
     group = {"count": 50, "area": box(0, 0, 8, 4), "speed": 0.05}

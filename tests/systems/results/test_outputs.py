@@ -13,8 +13,8 @@ from shapely import box, contains_xy, from_wkt
 
 import ecs
 from systems import crowd
-from systems.results.crossings import flow
 from systems.results.folder import file_stems
+from systems.results.measures.crossings import flow
 from tests.systems.results.runs import station
 from tests.systems.venues import bottleneck, scenario, standing_at, trajectories
 

@@ -16,7 +16,7 @@ def venue(kind):
 
 
 def test_parquet_holds_what_sqlite_holds(tmp_path, monkeypatch):
-    monkeypatch.setattr("systems.results.parquet.ROWS_A_PART", 1000)
+    monkeypatch.setattr("systems.results.files.parquet.ROWS_A_PART", 1000)
     simulation = crowd.Simulation(venue("parquet"), out=tmp_path)
     simulation.advance(5)
     assert parquet.read_table(tmp_path / "trajectories.parquet").num_rows >= 1000, "it is readable as the run goes"

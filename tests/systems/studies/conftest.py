@@ -64,7 +64,7 @@ def run_here():
 @pytest.fixture
 def no_report(monkeypatch):
     """Drawing takes most of the time of a small study."""
-    monkeypatch.setattr("systems.studies.report.render", lambda table: "")
+    monkeypatch.setattr("systems.studies.report.study_report.render", lambda table: "")
 
 
 @pytest.fixture

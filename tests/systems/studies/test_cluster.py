@@ -19,7 +19,7 @@ import ecs
 from systems import crowd, studies
 from systems.cli import main
 from systems.crowd.walking.models import registry
-from systems.studies import cluster
+from systems.studies.executors import cluster
 
 distributed = pytest.importorskip("distributed")
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")

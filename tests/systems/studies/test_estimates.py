@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from systems.studies import estimates
+from systems.studies.statistics import estimates
 
 INF = math.inf
 DISTRIBUTIONS = {

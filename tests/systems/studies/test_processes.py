@@ -10,8 +10,8 @@ import pytest
 
 from systems import crowd, studies
 from systems.cli import main
-from systems.studies import plugin_files
-from systems.studies.local import ATTEMPTS, share_cores
+from systems.studies.executors.local import ATTEMPTS, share_cores
+from systems.studies.experiments import plugin_files
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import ecs
 from systems import crowd, studies
-from systems.studies.fingerprints import fingerprint
+from systems.studies.experiments.fingerprints import fingerprint
 
 pytestmark = pytest.mark.usefixtures("no_report")
 SAMPLE = Path(__file__).with_name("study-format-1.jsonl")

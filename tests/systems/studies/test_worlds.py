@@ -7,7 +7,7 @@ import pytest
 
 import ecs
 from systems import studies
-from systems.studies.fingerprints import fingerprint
+from systems.studies.experiments.fingerprints import fingerprint
 
 pytestmark = pytest.mark.usefixtures("no_report")
 

@@ -9,8 +9,9 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from systems import crowd, view
-from systems.view import recording, video
 from systems.view.colours import KEY_COLOURS
+from systems.view.plots import video
+from systems.view.recordings import recording
 from tests.systems.venues import trajectories, written_paths
 from tests.systems.view import worlds
 from tests.systems.view.worlds import Marked, Place

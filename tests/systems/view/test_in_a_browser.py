@@ -11,8 +11,8 @@ from playwright.sync_api import expect
 
 from systems import view
 from systems.cli import main
+from systems.drawing.scene import COLOURS
 from systems.view.colours import GREY, KEY_COLOURS, PLAIN, ramp
-from systems.view.scene import COLOURS
 from tests.systems.view import browsers, worlds
 from tests.systems.view.browsers import Notebook, click, keep_picture, pixels, spots, until
 

@@ -11,11 +11,12 @@ import pytest
 
 import ecs
 from systems import crowd, view
-from systems.view import pacing, packing, player
+from systems.view import packing
 from systems.view.colours import MISSING
-from systems.view.fields import Field
-from systems.view.sliders import BoundSlider
-from systems.view.subjects import stepped_subject_of, subject_of
+from systems.view.notebook import pacing, player
+from systems.view.notebook.sliders import BoundSlider
+from systems.view.sources.fields import FieldPath
+from systems.view.sources.world import source_of, stepped_source_of
 from tests.systems.view.worlds import Burn, Marked, Mood, Place, Spark, Team, Wind, room, sparks, two_floors
 
 
@@ -49,7 +50,7 @@ class Loop:
 class Browser:
     def __init__(self, loop, source, position=None, sliders=(), **style):
         self.loop, self.frames, self.draws = loop, [], True
-        subject = stepped_subject_of(source, position, position and 0.05, **style)
+        subject = stepped_source_of(source, position, position and 0.05, **style)
         self.player = player.Player(subject, [BoundSlider(s, subject.world) for s in sliders], self._receive, loop)
         self.say("hello")
 
@@ -191,7 +192,7 @@ def convoy():
     speeds, routes = Speed([(3, 4, 0), (0, 0, 2), (1, 0, 0)]), Route.ragged(np.arange(22).reshape(11, 2), [2, 9, 0])
     entities = world.spawn(3, Spot([(10, 20), (30, 40), (50, 60)]), speeds, routes)
     world.add(entities, Follows(entities[[1, 0, 0]]))
-    return subject_of(world, Spot), entities
+    return source_of(world, Spot), entities
 
 
 def test_the_inspector_shows_vectors_buffers_and_relations():
@@ -210,7 +211,7 @@ def test_vectors_place_entities_and_colour_them():
     subject, _ = convoy()
     assert (subject.frame().points + subject.offset).tolist() == [[10, 20], [30, 40], [50, 60]]
     colours = {}
-    for field in [*subject.choices(), Field.named((Speed, "value"), "colour")]:
+    for field in [*subject.choices(), FieldPath.named((Speed, "value"), "colour")]:
         subject.colour_by(field)
         colours[field.title] = subject.frame().values[field.title].tolist()
     assert colours["Speed length"] == colours["Speed.value length"] == [5, 2, 1]
@@ -414,6 +415,6 @@ def test_an_exits_name_stands_outside_its_doorway():
         geometry={"wkt": "POLYGON ((0 0, 10 0, 10 8, 0 8, 0 0))"},
         exits=[{"name": name, "line": line} for name, line in exits.items()],
     )
-    scene = stepped_subject_of(crowd.Simulation(scenario), None, dt=None).scene
+    scene = stepped_source_of(crowd.Simulation(scenario), None, dt=None).scene
     places = [(round(label["y"] + scene.origin[1], 2), label["under"]) for label in scene.labels()]
     assert places == [(9.2, False), (-1.2, True), (4, False)]

@@ -1,0 +1,1 @@
+"""Plans and roads on Matplotlib's axes, for the reports, `jostle check` and the views."""

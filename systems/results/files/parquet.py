@@ -1,0 +1,97 @@
+"""Trajectories as a Parquet data set: a folder of parts, which pandas and pyarrow read as one table.
+
+A Parquet file is unreadable until it is closed, so one long file would not outlive a kill.
+"""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from systems.results.files.atomic import replacing
+from systems.results.files.checkpoint import CheckpointError
+from systems.results.files.sqlite import ROW
+from systems.results.level_shapes import LevelShapes
+
+# A part ends with the frame that reaches either.
+ROWS_A_PART = 500_000
+FRAMES_A_PART = 2000
+
+
+class ParquetWriter:
+    """Parts end at the same frames wherever a run pauses, so a resumed run writes the same bytes."""
+
+    def __init__(self, path: Path, level: LevelShapes, fps: float) -> None:
+        self._path = path
+        self._metadata = {"fps": str(fps), "wkt": shapely.to_wkt(level.walkable, rounding_precision=-1)}
+        self._metadata |= level.metadata()
+        self._pending = [np.empty(0, ROW)]
+        self._parts = self._bytes = self._frames = self._rows = 0
+        """The number and size of the full parts, and the frames and rows that are pending."""
+
+    def start(self) -> None:
+        """Make the folder; on resuming, drop the parts that came after the checkpoint."""
+        remove_parts(self._path, first=self._parts)
+        self._path.mkdir(exist_ok=True)
+        self.close()
+
+    def write(self, frame: int, rows: NDArray[np.void]) -> None:
+        self._pending.append(rows)
+        self._frames, self._rows = self._frames + 1, self._rows + len(rows)
+        if self._rows >= ROWS_A_PART or self._frames >= FRAMES_A_PART:
+            if self._rows:
+                self._bytes += self._write_part().stat().st_size
+                self._parts += 1
+            self._pending, self._frames, self._rows = [np.empty(0, ROW)], 0, 0
+
+    def close(self) -> None:
+        """Write what is pending as a last part. A later `write` goes on filling it."""
+        if self._rows or not self._parts:
+            self._write_part()
+
+    def _write_part(self) -> Path:
+        import pyarrow
+        import pyarrow.parquet
+
+        columns = {name: np.concatenate([rows[name] for rows in self._pending]) for name in ROW.names or ()}
+        table = pyarrow.table(columns, metadata=self._metadata)
+        encodings = {
+            name: "DELTA_BINARY_PACKED" if column.dtype.kind == "i" else "BYTE_STREAM_SPLIT"
+            for name, column in columns.items()
+        }
+        with replacing(path := _part(self._path, self._parts)) as partial, partial.open("wb") as file:
+            pyarrow.parquet.write_table(
+                table, file, compression="zstd", use_dictionary=False, column_encoding=encodings
+            )
+        return path
+
+    def state(self) -> dict[str, Any]:
+        pending = np.concatenate(self._pending)
+        return {"parts": self._parts, "bytes": self._bytes, "frames": self._frames, "pending": pending}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self._parts, self._bytes, self._frames = state["parts"], state["bytes"], state["frames"]
+        self._pending, self._rows = [state["pending"]], len(state["pending"])
+        parts = (_part(self._path, number) for number in range(self._parts))
+        if sum(part.stat().st_size for part in parts if part.is_file()) != self._bytes:
+            raise CheckpointError(f"{self._path} is missing or has changed since the checkpoint")
+
+
+def _part(folder: Path, number: int) -> Path:
+    return folder / f"part-{number:06}.parquet"
+
+
+def remove_parts(folder: Path, first: int = 0) -> None:
+    """Remove the parts from `first` on, and the folder if nothing else is in it."""
+    if not folder.is_dir():
+        folder.unlink(missing_ok=True)
+        return
+    pattern = f"part-{'[0-9]' * 6}.parquet"
+    later = [part for part in folder.glob(pattern) if part.name >= _part(folder, first).name]
+    for part in (*later, *folder.glob(f".{pattern}.partial")):
+        part.unlink()
+    with suppress(OSError):
+        folder.rmdir()

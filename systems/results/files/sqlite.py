@@ -1,0 +1,148 @@
+"""Trajectories in version 2 of JuPedSim's SQLite schema, which PedPy loads."""
+
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from itertools import repeat
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from systems.results.files.atomic import replacing, sync
+from systems.results.files.checkpoint import CheckpointError
+from systems.results.level_shapes import LevelShapes
+
+ROW = np.dtype(
+    [("frame", np.int64), ("id", np.int32), *((name, float) for name in ("pos_x", "pos_y", "ori_x", "ori_y"))]
+)
+_SCHEMA = """
+CREATE TABLE trajectory_data (
+    frame INTEGER NOT NULL, id INTEGER NOT NULL,
+    pos_x REAL NOT NULL, pos_y REAL NOT NULL, ori_x REAL NOT NULL, ori_y REAL NOT NULL,
+    PRIMARY KEY (frame, id)
+) WITHOUT ROWID;
+CREATE TABLE metadata (key TEXT NOT NULL UNIQUE PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE geometry (hash INTEGER NOT NULL UNIQUE, wkt TEXT NOT NULL);
+CREATE TABLE frame_data (frame INTEGER NOT NULL, geometry_hash INTEGER NOT NULL);
+"""
+_ROWS_A_BATCH = 50_000
+
+
+def frame_rows(
+    frame: int, ids: NDArray[np.int32], points: NDArray[np.float64], facing: NDArray[np.float32]
+) -> NDArray[np.void]:
+    order, rows = np.argsort(ids), np.empty(len(ids), ROW)
+    if not len(ids):
+        return rows
+    angle = np.arctan2(facing[order, 1], facing[order, 0], dtype=np.float64)
+    rows["frame"], rows["id"], rows["ori_x"], rows["ori_y"] = frame, ids[order], np.cos(angle), np.sin(angle)
+    rows["pos_x"], rows["pos_y"] = points[order].T
+    return rows
+
+
+class SqliteWriter:
+    """Each frame is one transaction, so the file holds whole frames however the process ends."""
+
+    def __init__(self, path: Path, level: LevelShapes, fps: float) -> None:
+        self._path, self._level, self._fps = path, level, fps
+        self._wkt = shapely.to_wkt(level.walkable, rounding_precision=-1)
+        self._hash = zlib.crc32(self._wkt.encode())
+        self._connection: sqlite3.Connection | None = None
+        self._frames = self._rows = 0
+        self._listed = 0
+        """The frames in the file. Empty ones wait for one that is not, since stairs are often empty."""
+
+    def start(self) -> None:
+        """Make the file; or on resuming, drop the frames that came after the checkpoint."""
+        if self._frames:
+            with self._transaction() as database:
+                database.execute("DELETE FROM trajectory_data WHERE frame >= ?", (self._frames,))
+                database.execute("DELETE FROM frame_data WHERE frame >= ?", (self._frames,))
+            return
+        remove_sqlite(self._path)
+        left, bottom, right, top = self._level.walkable.bounds
+        metadata: dict[str, Any] = {
+            "version": 2,
+            "fps": self._fps,
+            "xmin": left,
+            "xmax": right,
+            "ymin": bottom,
+            "ymax": top,
+        }
+        metadata |= self._level.metadata()
+        with self._errors(), replacing(self._path) as path, closing(sqlite3.connect(path)) as database, database:
+            database.executescript(f"PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; {_SCHEMA}")
+            database.executemany("INSERT INTO metadata VALUES (?, ?)", [(k, str(v)) for k, v in metadata.items()])
+            database.execute("INSERT INTO geometry VALUES (?, ?)", (self._hash, self._wkt))
+
+    def write(self, frame: int, rows: NDArray[np.void]) -> None:
+        if len(rows):
+            self._commit(frame, rows)
+        self._frames = frame + 1
+
+    def _commit(self, frame: int, rows: NDArray[np.void]) -> None:
+        with self._transaction() as database:
+            frames = zip(range(self._listed, frame + 1), repeat(self._hash))
+            database.executemany("INSERT INTO frame_data VALUES (?, ?)", frames)
+            for first in range(0, len(rows), _ROWS_A_BATCH):
+                columns = (rows[name][first : first + _ROWS_A_BATCH].tolist() for name in (ROW.names or ())[1:])
+                values = zip(repeat(frame), *columns, strict=False)
+                database.executemany("INSERT INTO trajectory_data VALUES (?, ?, ?, ?, ?, ?)", values)
+        self._listed, self._rows = frame + 1, self._rows + len(rows)
+
+    def close(self) -> None:
+        """Let go of the file. A later `write` opens it again."""
+        if self._listed < self._frames:
+            self._commit(self._frames - 1, np.empty(0, ROW))
+        if self._connection is not None:
+            self._connection.close()
+            self._connection = None
+
+    def state(self) -> dict[str, Any]:
+        if self._frames:
+            self.close()  # Closing the descriptor that `sync` opens would drop SQLite's locks.
+            sync(self._path)
+        return {"frames": self._frames, "rows": self._rows}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self._frames, self._listed, self._rows = state["frames"], state["frames"], state["rows"]
+        if self._frames and self._rows_in_file() != self._rows:
+            raise CheckpointError(f"{self._path} is missing or has changed since the checkpoint")
+
+    def _rows_in_file(self) -> int | None:
+        if not self._path.is_file():
+            return None
+        query = "SELECT count(*) FROM trajectory_data WHERE frame < ?"
+        try:
+            with closing(sqlite3.connect(self._path)) as database:
+                return database.execute(query, (self._frames,)).fetchone()[0]
+        except sqlite3.DatabaseError as error:
+            raise CheckpointError(f"{self._path} cannot be read: {error}") from None
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._errors():
+            if self._connection is None:
+                # The long wait is for someone who reads the file during the run.
+                self._connection = sqlite3.connect(self._path, timeout=600, check_same_thread=False)
+                # Waiting for the disk at each frame would guard only against a power cut.
+                self._connection.execute("PRAGMA synchronous = OFF")
+            with self._connection:
+                yield self._connection
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.OperationalError as error:
+            raise OSError(f"{self._path.name}: {error}") from error
+
+
+def remove_sqlite(path: Path) -> None:
+    # A journal left by a killed run would be replayed into the next run's file.
+    for name in (path.name, f"{path.name}-journal", f".{path.name}.partial"):
+        path.with_name(name).unlink(missing_ok=True)

@@ -1,0 +1,36 @@
+"""The ground of a run, as its outputs need it."""
+
+import json
+from dataclasses import dataclass, field
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from shapely.geometry.base import BaseGeometry
+
+Shapes = dict[str, BaseGeometry]
+
+
+@dataclass(frozen=True, eq=False)
+class LevelShapes:
+    """A floor or a stair, with its shapes in its own coordinates. A plan without floors is one level, named ""."""
+
+    name: str
+    walkable: BaseGeometry
+    origin: NDArray[np.float64]
+    """Where the local (0, 0) is in this level's coordinates."""
+    is_stair: bool = False
+    exits: Shapes = field(default_factory=dict)
+    lines: Shapes = field(default_factory=dict)
+    areas: Shapes = field(default_factory=dict)
+    stages: Shapes = field(default_factory=dict)
+    landings: Shapes = field(default_factory=dict)
+    """On a floor, the end of each stair; on a stair, its top."""
+    scenery: Shapes = field(default_factory=dict)
+    """Beside roads: their `markings`, `pavements` and `crossings`."""
+
+    def metadata(self) -> dict[str, str]:
+        """What a trajectory file says of its level, beside the walkable area."""
+        exits = {name: shapely.to_wkt(shape, rounding_precision=5) for name, shape in self.exits.items()}
+        scenery = {kind: shapely.to_wkt(shape, rounding_precision=2) for kind, shape in self.scenery.items()}
+        return {"floor": self.name, "stair": json.dumps(self.is_stair), "exits": json.dumps(exits), **scenery}

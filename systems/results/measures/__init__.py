@@ -1,0 +1,1 @@
+"""What is measured as a run goes: people, lines, areas, maps and vehicles."""

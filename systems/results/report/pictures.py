@@ -1,0 +1,176 @@
+"""The maps of a run, and the overview."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.patches import PathPatch
+from numpy.typing import NDArray
+
+from systems.drawing import figures
+from systems.drawing.figures import ALARM, SERIES, new_figure
+from systems.drawing.side_by_side import SideBySide
+from systems.results.level_shapes import LevelShapes
+from systems.results.measures.maps import DENSITY_MEMORY
+from systems.results.report import charts, road_pictures
+from systems.results.report.summary_text import headline
+from systems.results.result import Result
+from systems.scenario.errors import suggestion
+
+MOST_LABELS = 16
+# On a wider plan, a pixel shows the worst of several squares.
+_MOST_PIXELS = 400
+_WIDTH = 13.0
+
+
+class _Scale(NamedTuple):
+    title: str
+    unit: str
+    colours: str
+    top: float | None
+    """Fixed, so that two runs can be compared; or None to follow the values."""
+
+
+_SCALES = {
+    "peak_density": _Scale(f"Peak density, averaged over {DENSITY_MEMORY:g} s", "people/m²", "magma_r", 6.0),
+    "mean_density": _Scale("Mean density over the run", "people/m²", "viridis_r", None),
+    "jam_time": _Scale("Time spent in jams", "person-seconds/m²", "YlOrRd", None),
+}
+SHOWN = ("paths", *_SCALES, *road_pictures.SCALES)
+
+
+def overview(result: Result) -> Figure:
+    scene, rows = result._scene, []
+    sheet = SideBySide(scene.levels) if scene.levels else None
+    if sheet:
+        rows += _rows(("paths", "peak_density"), "departures", sheet.aspect)
+    if scene.traffic:
+        rows += _rows(("traffic", "delays"), "vehicles", road_pictures.aspect_of(scene.traffic.roads))
+    mosaic, heights = zip(*rows, strict=True)
+    figure = new_figure(_WIDTH, sum(heights) + 0.6)
+    figure.suptitle(headline(result.summary), fontsize=15, fontweight="bold")
+    for show, axes in figure.subplot_mosaic(list(mosaic), height_ratios=heights).items():
+        if show in SHOWN:
+            draw_on(sheet, axes, result, show)
+        else:
+            getattr(charts, show)(axes, result)
+    return figure
+
+
+def _rows(maps: tuple[str, str], chart: str, aspect: float) -> list[tuple[list[str], float]]:
+    """The rows of a mosaic, with their heights in inches. Long thin maps have a row each."""
+    if aspect < 0.4:
+        return [*(([show, show], max(0.85 * _WIDTH * aspect, 1) + 0.8) for show in maps), ([chart, chart], 2.8)]
+    return [(list(maps), min(0.43 * _WIDTH * aspect, 7) + 0.8), ([chart, chart], 2.8)]
+
+
+def draw(axes: Axes, result: Result, show: str, floor: str | None) -> None:
+    levels = result._scene.levels
+    if show not in SHOWN:
+        raise ValueError(f"cannot show {show!r}; {suggestion(show, SHOWN)}")
+    chosen = [level for level in levels if floor in (None, level.name)]
+    if floor is not None and not chosen:
+        names = [level.name for level in levels if level.name]
+        hint = suggestion(str(floor), names) if names else "this plan has none"
+        raise ValueError(f"there is no floor or stair {floor!r}; {hint}")
+    draw_on(SideBySide(chosen) if chosen else None, axes, result, "traffic" if show == "paths" and not levels else show)
+
+
+def draw_on(sheet: SideBySide | None, axes: Axes, result: Result, show: str) -> None:
+    """`sheet` is None for a run with no people."""
+    if show in road_pictures.SCALES:
+        return road_pictures.draw(axes, result, show)
+    if sheet is None:
+        raise ValueError(f"cannot show {show!r}, since this run has no people; show 'traffic' or 'delays'")
+    floor = sheet.draw(axes, among_roads=bool(result._scene.traffic))
+    if result._scene.traffic:
+        road_pictures.draw_roads(axes, result._scene.traffic.roads)
+    if show == "paths":
+        _draw_paths(sheet, axes, result)
+        _draw_marks(sheet, axes, ("stages", "areas", "landings", "lines", "exits"), named=True)
+        _draw_stranded(sheet, axes, result)
+    else:
+        _draw_map(sheet, axes, result, show, floor)
+        _draw_marks(sheet, axes, ("exits",), named=False)
+
+
+def _draw_paths(sheet: SideBySide, axes: Axes, result: Result) -> None:
+    """Paths are coloured by group; with one group, by the exit taken, as in the chart of departures."""
+    scene, groups = result._scene, list(result.summary["groups"])
+    column, names = ("group", groups) if len(groups) > 1 else ("exit", list(result.summary["exits"]))
+    palette = {name: SERIES[index % len(SERIES)] for index, name in enumerate(names)}
+    colours = np.array([palette.get(name, "#999999") for name in result.people[column][scene.followed]], object)
+    present = ~np.isnan(scene.paths[:, :, 0])
+    first = present & (np.cumsum(present, axis=1) == 1)
+    for level in sheet.levels:
+        here = present & (scene.path_levels == scene.levels.index(level))
+        paths = np.where(here[:, :, None], sheet.points(level, scene.paths + level.origin), np.nan)
+        who = here.any(axis=1)
+        style: dict[str, Any] = {"colors": list(colours[who]), "linewidths": 0.7, "alpha": 0.6, "zorder": 2.6}
+        axes.add_collection(LineCollection(list(paths[who]), **style), autolim=False).set_in_layout(False)
+        starts = first & here
+        x, y = paths[starts].T
+        axes.scatter(x, y, s=5, c=list(colours[starts.any(axis=1)]), linewidths=0, zorder=3)
+    if 1 < len(groups) <= len(SERIES):
+        keys = [axes.plot([], [], color=palette[name])[0] for name in groups]
+        place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0, "columnspacing": 1}
+        figures.legend(axes, keys, groups, ncols=min(len(groups), 3), handlelength=1, **place)
+    shown, everyone = int(present.any(axis=1).sum()), result.summary["agents"]
+    axes.set_title("Paths" if shown == everyone else f"Paths of {shown} of {everyone:,}", loc="left", fontsize=11)
+
+
+def _draw_marks(sheet: SideBySide, axes: Axes, kinds: tuple[str, ...], named: bool) -> None:
+    colours = {"exits": figures.EXIT, "lines": figures.LINE, "areas": figures.AREA, "stages": figures.STAGE}
+    for kind in kinds:
+        marks = [(level, name, shape) for level in sheet.levels for name, shape in getattr(level, kind).items()]
+        for level, name, shape in marks:
+            shown = name if named and len(marks) <= MOST_LABELS else ""
+            figures.mark(
+                axes, sheet.shape(level, shape), colours.get(kind, figures.STAIR), shown, filled=kind != "areas"
+            )
+
+
+def _draw_stranded(sheet: SideBySide, axes: Axes, result: Result) -> None:
+    scene, stall = result._scene, result.summary["stall"]
+    size = np.clip(120 / math.sqrt(len(scene.stranded) + 1), 0.7, 3)  # So that a large crowd is not one blot.
+    for level in sheet.levels:
+        points = scene.stranded[scene.stranded_levels == scene.levels.index(level)] + level.origin
+        axes.plot(*sheet.points(level, points).T, "o", color=ALARM, markersize=size, mew=0, zorder=4, in_layout=False)
+        if stall and stall["people"] and (stall["floor"] or "") == level.name:
+            figures.ring(axes, *sheet.points(level, np.array([stall["x"], stall["y"]])))
+
+
+def _draw_map(sheet: SideBySide, axes: Axes, result: Result, show: str, floor: PathPatch) -> None:
+    scale, values = _SCALES[show], result.maps[show]
+    top = scale.top or float(values.max(initial=0)) or 1.0
+    colours = colormaps[scale.colours].with_extremes(under="white")
+    side = math.ceil(sheet.span / _MOST_PIXELS)
+    for level in sheet.levels:
+        pixels, extent = _raster(sheet, level, result, values, side)
+        style: dict[str, Any] = {"vmin": top * 1e-6, "vmax": top, "interpolation": "nearest", "zorder": 1}
+        image = axes.imshow(pixels, colours, origin="lower", extent=extent, **style)
+        image.set_in_layout(False)
+        if side <= 2:
+            image.set_clip_path(floor)
+        else:  # Streets of a pixel or less would be clipped away, or hidden by their walls.
+            image.set_zorder(2.7)
+    figures.colour_bar(axes, image, scale.unit, is_cut=bool(scale.top))
+    axes.set_title(scale.title + f"; the most in each {side} m square" * (side > 1), loc="left", fontsize=11)
+
+
+def _raster(
+    sheet: SideBySide, level: LevelShapes, result: Result, values: NDArray[np.float64], side: int
+) -> tuple[NDArray[np.float64], tuple[float, float, float, float]]:
+    """NaN where there is nothing to show."""
+    maps = result.maps
+    rows = (values > 0) & (maps["floor"] == level.name if "floor" in maps else True)
+    centres = sheet.points(level, np.column_stack([maps["x"][rows], maps["y"][rows]]))
+    left, bottom = centres.min(axis=0) - 0.5 if len(centres) else sheet.walkable.bounds[:2]
+    column, row = ((centres - (left, bottom)) // side).astype(int).T
+    pixels = np.full((row.max(initial=0) + 1, column.max(initial=0) + 1), np.nan)
+    np.fmax.at(pixels, (row, column), values[rows])
+    return pixels, (left, left + side * pixels.shape[1], bottom, bottom + side * pixels.shape[0])

@@ -1,6 +1,0 @@
-"""Plans in each format, read into one form: a walkable area and named layers, in metres."""
-
-from systems.scenario.plans.reading import read_plan
-from systems.scenario.plans.sheet import Sheet
-
-__all__ = ["Sheet", "read_plan"]

@@ -1,0 +1,1 @@
+"""Where runs go: processes on this machine, any executor, or a Dask cluster."""

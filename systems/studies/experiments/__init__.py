@@ -1,0 +1,1 @@
+"""What a study runs, and how that is identified and sent to a worker."""

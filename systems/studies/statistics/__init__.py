@@ -1,0 +1,1 @@
+"""Percentiles, means and comparisons, with confidence intervals."""

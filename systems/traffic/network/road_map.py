@@ -1,0 +1,96 @@
+"""A road network as shapes, in its own coordinates."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from shapely.geometry.base import BaseGeometry
+
+from systems.geometry.shapes import Shapes, polygons_of
+from systems.scenario.errors import ScenarioError
+from systems.traffic.network.parts import Network
+
+
+class RoadMap:
+    """Each kind of shape is an array of geometries, which may overlap. It is made when it is first wanted."""
+
+    def __init__(self, network: Network) -> None:
+        self.network = network
+        self._lanes = [lane for road in network.roads for lane in road.lanes]
+        self.lane_roads = np.repeat(np.arange(len(network.roads)), [len(road.lanes) for road in network.roads])
+        """For each of `centre_lines`, its place in the network's roads."""
+        self.centre_lines = _lines(self._lanes)
+
+    @cached_property
+    def bounds(self) -> tuple[float, float, float, float]:
+        left, bottom, right, top = shapely.total_bounds(np.concatenate([self.surfaces, self.footways])).tolist()
+        return left, bottom, right, top
+
+    @cached_property
+    def lanes(self) -> Shapes:
+        return _strips(self._lanes)
+
+    @cached_property
+    def turns(self) -> Shapes:
+        """The lanes within junctions."""
+        return _strips([way.path for junction in self.network.junctions for way in junction.connections])
+
+    @cached_property
+    def junctions(self) -> Shapes:
+        """Those that vehicles pass. One without an outline has the hull of its lanes."""
+        used = [junction for junction in self.network.junctions if junction.connections]
+        hulls = [
+            shapely.MultiPolygon(list(_strips([way.path for way in each.connections]))).convex_hull
+            for each in used
+            if each.outline is None
+        ]
+        return polygons_of([*_outlined([each.outline for each in used if each.outline is not None]), *hulls])
+
+    @cached_property
+    def surfaces(self) -> Shapes:
+        """The roads as they are drawn."""
+        return np.concatenate([self.lanes, self.junctions])
+
+    @cached_property
+    def markings(self) -> Shapes:
+        """The left edge of each lane."""
+        return shapely.offset_curve(self.centre_lines, [lane.width / 2 for lane in self._lanes], join_style="mitre")
+
+    @cached_property
+    def footways(self) -> Shapes:
+        """Pavements and walking areas."""
+        corners = _outlined([area.outline for area in self.network.walking_areas])
+        return np.concatenate([_strips(self.network.pavements), polygons_of(corners)])
+
+    @cached_property
+    def crossings(self) -> Shapes:
+        return _strips(self.network.crossings)
+
+    @property
+    def scenery(self) -> dict[str, Shapes]:
+        """What is drawn over the `surfaces`."""
+        return {"markings": self.markings, "pavements": self.footways, "crossings": self.crossings}
+
+
+def _lines(parts: Sequence[Any]) -> Shapes:
+    if not len(parts):
+        return np.empty(0, object)
+    if any(len(part.shape) < 2 for part in parts):
+        raise ScenarioError("has a lane whose shape is not two points or more")
+    owners = np.repeat(np.arange(len(parts)), [len(part.shape) for part in parts])
+    return np.asarray(shapely.linestrings(np.concatenate([part.shape for part in parts]), indices=owners))
+
+
+def _strips(parts: Sequence[Any]) -> Shapes:
+    """Of things that have a `shape` and a `width`."""
+    halves = [part.width / 2 for part in parts]
+    return polygons_of(shapely.buffer(_lines(parts), halves, cap_style="flat", quad_segs=2))
+
+
+def _outlined(outlines: Sequence[NDArray[np.float64]]) -> list[BaseGeometry]:
+    """SUMO's outlines may cross themselves, or have no area."""
+    rings = [shapely.Polygon(outline) for outline in outlines if len(outline) > 2]
+    return list(shapely.make_valid(np.array(rings, object), method="structure", keep_collapsed=False))

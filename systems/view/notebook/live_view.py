@@ -1,0 +1,184 @@
+"""A world that plays in a notebook."""
+
+import asyncio
+import base64
+import operator
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import ecs
+from systems.drawing.scene import read_bounds, shifted
+from systems.extras import require
+from systems.view.notebook.player import Player
+from systems.view.notebook.sliders import BoundSlider, Slider
+from systems.view.plots.stills import still_png
+from systems.view.sources.fields import FieldPath
+from systems.view.sources.world import WorldSource, stepped_source_of
+
+
+class Camera(NamedTuple):
+    """What is in sight, in the world's coordinates."""
+
+    left: float
+    bottom: float
+    right: float
+    top: float
+
+
+def live(
+    source: Any,
+    position: type[ecs.Fragment] | None = None,
+    /,
+    *,
+    dt: float | None = None,
+    colour: Any = None,
+    radius: Any = None,
+    walls: Any = None,
+    roads: Any = None,
+    bounds: Sequence[float] | None = None,
+    sliders: Iterable[Slider] = (),
+    speed: float = 1.0,
+    playing: bool = True,
+    height: int = 480,
+) -> "LiveView":
+    """A view of a `Simulation`, or of a `World` with the fragment that holds its positions and its `dt`.
+
+    `colour` is an element, or a field such as `(Health, "points")`. `radius` is a number or such a field. `walls` and
+    `roads` are Shapely geometries or arrays of points. `speed` is in simulated seconds a second. Any other view of
+    the same world is paused.
+    """
+    subject = stepped_source_of(
+        source, position, dt, colour=colour, radius=radius, walls=walls, roads=roads, bounds=bounds
+    )
+    return LiveView(subject, sliders, speed, playing, height)
+
+
+class LiveView:
+    """Made by `live`. It steps its world between cells, for as long as it is playing and a browser shows it."""
+
+    def __init__(
+        self, subject: WorldSource, sliders: Iterable[Slider], speed: float, playing: bool, height: int
+    ) -> None:
+        require("anywidget", "notebooks", "the live view")
+        from IPython.core.getipython import get_ipython
+
+        from systems.view.notebook.widget import Widget
+
+        bound = [BoundSlider(slider, subject.world) for slider in sliders]
+        self._player = player = Player(subject, bound, self._send, _kernel_loop())
+        player.set_speed(speed)
+        subject.advance(0)  # What cannot compile should fail in this cell.
+        self._widget = Widget(height=operator.index(height))
+        self._widget.on_msg(lambda _widget, message, _buffers: player.receive(message))
+        self._shell = get_ipython()
+        if self._shell:
+            self._shell.events.register("post_run_cell", self._after_cell)
+        (player.play if playing else player.take_over)()
+
+    def _send(self, message: dict[str, Any], buffers: list[memoryview]) -> None:
+        self._widget.send(message, buffers)
+
+    def _after_cell(self, _result: object) -> None:
+        self._player.after_cell()
+
+    def play(self) -> None:
+        """Go on stepping, and pause any other view of this world."""
+        self._player.play()
+
+    def pause(self) -> None:
+        """Stop stepping. The picture can still be moved and clicked."""
+        self._player.pause()
+
+    def step(self, steps: int = 1) -> None:
+        """Pause, and take this many steps now."""
+        self._player.step(steps)
+
+    def close(self) -> None:
+        """Stop for good, and remove the view from the notebook."""
+        self._player.close()
+        self._widget.close()
+        if self._shell:
+            self._shell.events.unregister("post_run_cell", self._after_cell)
+            self._shell = None
+
+    @property
+    def playing(self) -> bool:
+        """Whether it steps between cells. It can be set."""
+        return self._player.playing
+
+    @playing.setter
+    def playing(self, playing: bool) -> None:
+        (self.play if playing else self.pause)()
+
+    @property
+    def speed(self) -> float:
+        """Simulated seconds a second. `math.inf` is as fast as it will go."""
+        return self._player.speed
+
+    @speed.setter
+    def speed(self, speed: float) -> None:
+        self._player.set_speed(speed)
+
+    @property
+    def colour(self) -> Any:
+        """What entities are coloured by, as `live` takes it. It can be set."""
+        field = self._player.subject.colour
+        return field and ((field.element, *field.route) if field.route else field.element)
+
+    @colour.setter
+    def colour(self, colour: Any) -> None:
+        self._player.colour_by(None if colour is None else FieldPath.named(colour, "colour"))
+
+    @property
+    def selected(self) -> ecs.Entity | None:
+        """The entity that was clicked. It may have died since."""
+        return self._player.selected
+
+    @selected.setter
+    def selected(self, entity: ecs.Entity | None) -> None:
+        if entity is not None and not isinstance(entity, ecs.Entity):
+            raise TypeError(f"selected takes one Entity or None, not {entity!r:.60}")
+        self._player.selected = None if entity is None else ecs.Entity(entity.index, entity.serial)
+        self._player.refresh()
+
+    @property
+    def floor(self) -> str | None:
+        """The floor that the camera was sent to. None is all of them, side by side."""
+        return self._player.floor
+
+    @floor.setter
+    def floor(self, name: str | None) -> None:
+        self._player.show_floor(name)
+
+    @property
+    def camera(self) -> Camera:
+        """With floors, it is in the coordinates of `floor`. The browser widens what is set to the picture's shape."""
+        _, origin = self._player.subject.scene.window(self.floor)
+        return Camera(*shifted(self._player.camera, origin))
+
+    @camera.setter
+    def camera(self, bounds: Sequence[float]) -> None:
+        _, origin = self._player.subject.scene.window(self.floor)
+        self._player.look_at(shifted(read_bounds(bounds, "camera"), -origin))
+
+    @property
+    def error(self) -> Exception | None:
+        """What paused it, until it plays again."""
+        return self._player.error
+
+    def __repr__(self) -> str:
+        return f"<LiveView of {self._player.subject.world!r}, {'playing' if self.playing else 'paused'}>"
+
+    def _repr_mimebundle_(self, **keywords: Any) -> Any:
+        """The widget, and a still for where a notebook is read without its kernel."""
+        data, metadata = self._widget._repr_mimebundle_(**keywords) or ({}, {})
+        still = base64.b64encode(still_png(self._player.subject)).decode()
+        return {**data, "text/plain": repr(self), "image/png": still}, metadata
+
+
+def _kernel_loop() -> asyncio.AbstractEventLoop | None:
+    """None in a script, where there is no browser to play for."""
+    try:
+        return asyncio.get_running_loop()
+    except RuntimeError:
+        return None

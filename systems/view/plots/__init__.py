@@ -1,0 +1,1 @@
+"""Still pictures and videos, drawn by Matplotlib."""
