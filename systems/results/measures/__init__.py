@@ -1,1 +1,1 @@
-"""What is measured as a run goes: people, lines, areas, maps and vehicles."""
+"""What is measured as a run goes on. All of it is kept in resources of the world."""
