@@ -41,6 +41,7 @@ class Options(CommonOptions, total=False):
     phase: str
     every: int
     on_demand: bool
+    lazy: bool
     signals: Iterable[str] | str
 
 
@@ -98,7 +99,7 @@ class Processor:
         self.group: str | None = options.get("group")
         self.every = operator.index(options.get("every", 1))
         self.parallel, self.compiled = (bool(options.get(keyword, True)) for keyword in ("parallel", "compiled"))
-        self.on_demand = bool(options.get("on_demand", False))
+        self.on_demand, self.lazy = (bool(options.get(keyword, False)) for keyword in ("on_demand", "lazy"))
         self.checked = bool(options.get("checked", True))
         self.order: str = options.get("order", "stored")
         if self.order not in ("stored", "random"):
@@ -123,6 +124,8 @@ class Processor:
         check_filter(self.filter_parameters)
         everything = self.parameters + self.filter_parameters
         self._check_order()
+        if self.lazy and self.grain is Grain.STEP:
+            raise TypeError("lazy=True waits for an entity that matches, so it is not for a once-a-step processor.")
         for each in everything:
             each.check(self)
         asked = [cls for each in everything for cls in each.required]
@@ -202,7 +205,8 @@ def processor(function: Any = None, /, **options: Any) -> Any:
     Keywords that filter: `all_of`, `any_of`, `none_of`, `changed`, `chunk_filter` and `signals`. That schedule:
     `phase`, `group`, `before`, `after` and `every`. With `parallel=False`, `order="random"` visits the matches in
     a fresh permutation each step. `checked=False` leaves indices unchecked. With `on_demand=True`
-    it runs only in a world where another processor takes a resource that it writes. Others: `compiled` and `name`.
+    it runs only in a world where another processor takes a resource that it writes. With `lazy=True` it is
+    compiled only when an entity first matches. Others: `compiled` and `name`.
 
     Raises `CompileError` for parameters that make no sense or that declare a race.
     """

@@ -40,6 +40,13 @@ class Binding:
     def has_its_resources(self) -> bool:
         return all(each.optional or self._context.resources.find(each.cls) for each in self._resource_users)
 
+    def is_asleep(self) -> bool:
+        """Whether it needs no code yet."""
+        return self.processor.lazy and not self.compiled and not self.matcher.archetypes()
+
+    def must_wake(self) -> bool:
+        return self.processor.lazy and not self.compiled and not self.in_python and not self.is_asleep()
+
     def is_current(self) -> bool:
         """Whether the code and the addresses still fit the world's resources, whose arrays can change type."""
         if self._resource_types is None or (self.compiled and self.compiled.uses_threads and threads.lost_to_fork()):
@@ -57,7 +64,7 @@ class Binding:
             each.resource = known.find(each.cls) if each.optional else known.get(each.cls, why)
         numba_types = [each.resource and each.resource._numba_type_ for each in self._resource_users]
         wanted = (*numba_types, threads.lost_to_fork())
-        if not self.in_python and wanted != self._compiled_for:
+        if not self.in_python and wanted != self._compiled_for and not self.is_asleep():
             schemas = {each.cls: each.resource._current for each in self._resource_users if each.resource}
             self._use(compile_processor(self.processor, schemas, self._context.debug, not threads.lost_to_fork()))
             self._compiled_for = wanted

@@ -93,7 +93,7 @@ class Schedule:
 def _has_never_matched(binding: Binding) -> bool:
     processor = binding.processor
     has_query = (processor.grain is not Grain.STEP or processor.needs_rows) and not processor.observed
-    return has_query and not binding.has_matched and not binding.matcher.count()
+    return has_query and not processor.lazy and not binding.has_matched and not binding.matcher.count()
 
 
 class Profile(Mapping[str, float]):

@@ -168,6 +168,8 @@ class StageRunner:
         raise failure_of(binding.processor.name, cause, handles(np.array([word]))[0] if word else None) from cause
 
     def _make_tables(self, recording: Recording) -> None:
+        if any(each.must_wake() for each in self.bindings):
+            self._words[EPOCH_WORD] = NEVER
         self.prepare()
         stage, storage = self.stage, self._storage
         if stage.archetype_revision != storage.tables.archetype_revision:

@@ -115,6 +115,11 @@ class World(WorldAccess):
         return copy(self._context.resources.time)
 
     @property
+    def phases(self) -> tuple[str, ...]:
+        """The phases of a step, in order."""
+        return tuple(self._scheduler.phases)
+
+    @property
     def dropped(self) -> int:
         """How many commands and messages have been dropped, because their entity was dead or lacked the element."""
         return self._scheduler.committer.dropped + (mail.dropped if (mail := self._mail()) else 0)
