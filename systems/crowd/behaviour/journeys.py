@@ -100,7 +100,7 @@ def _queue_length(ahead: float) -> float:
     return QUEUE_HEAD + QUEUE_SPACING * min(ahead, math.sqrt(SINGLE_FILE * ahead))
 
 
-@ecs.processor(group="steering", after=[steer, leave, reach_gates])
+@ecs.processor(group="steering.goals", after=[steer, leave, reach_gates])
 @compiled
 def visit_stages(
     entity: Entity,

@@ -75,9 +75,17 @@ def make_stages(site: Site, stages: Sequence[Stage], gatherings: Sequence[int], 
     low, high, mean, sd, is_logarithm = zip(*(_stay(stage.wait) for stage in stages), strict=True)
     states = batch_of(
         StageState,
-        queue=queues, capacity=capacities, gathering=gatherings,
-        first_spot=starts[:-1], end_spot=starts[1:], until=[stage.until or 0.0 for stage in stages],
-        low=low, high=high, mean=mean, sd=sd, is_logarithm=is_logarithm,
+        queue=queues,
+        capacity=capacities,
+        gathering=gatherings,
+        first_spot=starts[:-1],
+        end_spot=starts[1:],
+        until=[stage.until or 0.0 for stage in stages],
+        low=low,
+        high=high,
+        mean=mean,
+        sd=sd,
+        is_logarithm=is_logarithm,
     )
     return Stages(outlines.edges, outlines.edge_starts, outlines.starts, outlines.listed, states, np.vstack(spots))
 

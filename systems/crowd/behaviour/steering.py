@@ -28,7 +28,7 @@ def add_steering(world: ecs.World, routes: Routes, table: RouteTable) -> None:
         world.add_processors(reroute)
 
 
-@ecs.processor(group="steering", after=[move])
+@ecs.processor(group="steering.goals", after=[move])
 @compiled
 def steer(
     heading: Write[Column[Heading]], position: Column[Position], goal: Column[Goal], tiles: Tiles, routes: Routes

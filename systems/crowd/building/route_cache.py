@@ -20,9 +20,10 @@ from systems.geometry.openings import Opening
 from systems.geometry.plan import Plan
 from systems.geometry.walls import Walls, index_walls
 from systems.navigation.marching import Field
-from systems.navigation.routes import Destination, Router
+from systems.navigation.routes import Router, SharedGoal
 
 T = TypeVar("T")
+Costly = Sequence[tuple[BaseGeometry, float]]
 
 # Beyond this, what the last run did not use is dropped, oldest first.
 KEPT_BYTES = 512 * 2**20
@@ -77,7 +78,9 @@ def remembered(key: Hashable, make: Callable[[], T], size: int = _GUESSED_BYTES)
     return value
 
 
-def survey(area: BaseGeometry, spacing: float, openings: Sequence[Opening]) -> tuple[Plan, Walls, Router]:
+def survey(
+    area: BaseGeometry, spacing: float, openings: Sequence[Opening], costly: Costly = ()
+) -> tuple[Plan, Walls, Router]:
     """A plan, its walls, and a router with no routes as yet."""
 
     def make() -> tuple[Plan, Walls]:
@@ -86,34 +89,34 @@ def survey(area: BaseGeometry, spacing: float, openings: Sequence[Opening]) -> t
 
     if _current.get() is None:
         plan, walls = make()
-        return plan, walls, Router(plan, walls)
+        return plan, walls, Router(plan, walls, costly)
     ends = [(*each.middle.tolist(), *each.outward.tolist(), each.half_width, each.toll) for each in openings]
     key = (_digest(area), spacing, *ends)
     # A world may write to its resources, and a prepared shape is not safe on two threads.
     plan, walls = map(copy, remembered(key, make))  # type: ignore[assignment]
     plan.area, plan.tiles = area, copy(plan.tiles)
-    return plan, walls, _RememberingRouter(plan, walls, key)
+    return plan, walls, _RememberingRouter(plan, walls, costly, key)
 
 
 class _RememberingRouter(Router):
-    def __init__(self, plan: Plan, walls: Walls, key: Hashable) -> None:
-        super().__init__(plan, walls)
-        self._key = key
+    def __init__(self, plan: Plan, walls: Walls, costly: Costly, key: Hashable) -> None:
+        super().__init__(plan, walls, costly)
+        self._key = (key, *((_digest(area), factor) for area, factor in costly))
 
-    def add(self, destinations: Sequence[Destination]) -> None:
+    def add(self, goals: Sequence[SharedGoal]) -> None:
         if (current := _current.get()) is None:
-            return super().add(destinations)
+            return super().add(goals)
         store, used = current
-        keys = [(self._key, _digest(area), radius) for area, radius in destinations]
+        keys = [(self._key, _digest(area), radius) for area, radius in goals]
         used.update(keys)
         fields = [store.get(key) for key in keys]
         routes, old = self.routes, len(self.routes.distance)
         if new := [index for index, field in enumerate(fields) if field is None]:
-            super().add([destinations[index] for index in new])
+            super().add([goals[index] for index in new])
         for route, index in enumerate(new, old):
             field = fields[index] = Field(np.array(routes.distance[route]), np.array(routes.direction[route]))
             store.put(keys[index], field, field.distance.nbytes + field.direction.nbytes)
-        if len(new) < len(destinations):
+        if len(new) < len(goals):
             routes.distance = np.stack([*routes.distance[:old], *(field.distance for field in fields)])
             routes.direction = np.stack([*routes.direction[:old], *(field.direction for field in fields)])
 

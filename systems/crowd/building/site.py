@@ -1,19 +1,22 @@
 """A scenario's ground made ready: its walls indexed, and its routes found as they are wanted."""
 
+import math
 from collections.abc import Iterable
 
 import numpy as np
 import shapely
+import shapely.ops
 from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
 import ecs
-from systems.crowd.building.route_cache import survey
-from systems.crowd.building.site_plan import SitePlan
+from systems.crowd.building.carriageway import mean_wait
+from systems.crowd.building.route_cache import Costly, survey
+from systems.crowd.building.site_plan import LEVEL_SPEED, SitePlan
 from systems.geometry.exits import NO_EXIT, enterable
-from systems.geometry.plan import lattice_for
+from systems.geometry.plan import COARSE_SPACING, lattice_for
 from systems.navigation.marching import UNIT
-from systems.navigation.routes import Destination
+from systems.navigation.routes import GREATEST_FACTOR, SharedGoal
 from systems.scenario import ScenarioError, limits
 
 Wish = tuple[tuple[int, ...] | str, float]
@@ -42,7 +45,7 @@ class Site:
         spacing, nodes = lattice_for(drawing.area)
         _check_size(drawing.area, nodes, 1)
         openings = [opening for flight in drawing.flights for opening in flight.openings]
-        self.plan, self.walls, self._router = survey(drawing.area, spacing, openings)
+        self.plan, self.walls, self._router = survey(drawing.area, spacing, openings, _waits_at_lights(drawing))
         self.exit_areas = [enterable(self.plan, shape, widest_radius) for shape in drawing.goals.values()]
         self.max_flows = drawing.max_flows
         _check_lines(drawing, self.exit_areas)
@@ -75,7 +78,7 @@ class Site:
         known = self.wishes
         if new := [wish for wish in dict.fromkeys(wanted) if wish not in self._found]:
             _check_size(self.plan.area, self.nodes, len(known) + len(new))
-            self._router.add([Destination(self._area(goal), radius) for goal, radius in new])
+            self._router.add([SharedGoal(self._area(goal), radius) for goal, radius in new])
             self._note(known + new)
         return [self._found[wish] for wish in wanted]
 
@@ -98,6 +101,22 @@ class Site:
         if isinstance(goal, str):
             return self.stage_areas[goal]
         return shapely.union_all([self.exit_areas[exit] for exit in goal])
+
+
+def _waits_at_lights(drawing: SitePlan) -> Costly:
+    """Ground on each signalled crossing that costs a route as much as could be walked in the mean wait there.
+
+    It is a band across the middle, so that the cost is the same over the whole width and nobody walks round it.
+    """
+    costly = []
+    for crossing in drawing.roads.network.crossings if drawing.roads else ():
+        if drawing.roads and (wait := mean_wait(crossing, drawing.roads.network)):
+            line = drawing.frame.local(shapely.LineString(crossing.shape))
+            depth = COARSE_SPACING * math.ceil(line.length / 2 / COARSE_SPACING)  # A whole number of nodes.
+            middle = shapely.ops.substring(line, (line.length - depth) / 2, (line.length + depth) / 2)
+            band = middle.buffer(crossing.width / 2 + COARSE_SPACING, cap_style="flat")
+            costly.append((band, min(1 + LEVEL_SPEED * wait / depth, GREATEST_FACTOR)))
+    return costly
 
 
 def _check_lines(drawing: SitePlan, exit_areas: list[BaseGeometry]) -> None:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import sqlite3
 from contextlib import closing
 
@@ -12,6 +13,7 @@ from shapely import box
 
 from systems import crowd
 from systems.cli import main
+from systems.crowd.building.carriageway import mean_wait
 from tests.systems.results.runs import differences, outputs
 from tests.systems.streets import (
     CARRIAGEWAY,
@@ -24,7 +26,7 @@ from tests.systems.streets import (
     routes_file,
     street,
 )
-from tests.systems.venues import standing_at
+from tests.systems.venues import standing_at, watch
 
 RADIUS = 0.17
 STEADY = '<vType id="DEFAULT_VEHTYPE" speedDev="0" maxSpeed="10"/>'
@@ -136,6 +138,25 @@ def test_people_wait_for_their_light_and_that_is_no_stall(tmp_path):
     first = next(simulation.time for people, _ in moments(simulation) if shapely.dwithin(road, people, RADIUS).any())
     assert 50 < first < 52
     assert simulation.run().summary["status"] == "finished"
+
+
+@pytest.mark.parametrize(("red", "green", "wait", "takes_the_light"), [(4, 16, 0.4, True), (50, 10, 20.83, False)])
+def test_people_go_further_to_avoid_a_long_wait_at_a_light_but_not_a_short_one(
+    tmp_path, red, green, wait, takes_the_light
+):
+    # Only the crossing over the west arm keeps its light. The way by the south and the east is a few metres longer.
+    drawn = CROSSROADS.with_name("crossroads.net.xml").read_text()
+    network = tmp_path / "one-light.net.xml"
+    network.write_text(re.sub(r' tl="centre" linkIndex="1[234]"', "", drawn))
+    phases = [(red / 2, "r" * 16), (green, "r" * 15 + "G"), (red / 2, "r" * 16)]
+    groups = [{"name": "a", "count": 6, "area": box(-24, -7, -18, -3)}]
+    scenario = crossroads(tmp_path, *phases, groups=groups, exits=[{"name": "north", "area": box(3, 18, 7, 20)}])
+    simulation = crowd.Simulation(scenario.replace(roads={**dict(scenario.roads), "network": network}))
+    roads = simulation.drawing.roads.network
+    assert sorted(mean_wait(each, roads) for each in roads.crossings) == pytest.approx([0, 0, 0, wait], abs=0.01)
+    west_arm = box(-20, -3, -3.2, 3)
+    took_it = [shapely.contains_xy(west_arm, path).any() for path in watch(simulation, every=0.5).values()]
+    assert (simulation.status, took_it) == ("finished", [takes_the_light] * 6)
 
 
 def test_a_light_that_never_turns_green_is_a_stall(tmp_path):
