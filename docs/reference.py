@@ -38,7 +38,9 @@ _OPAQUE = {
     "systems.traffic.network.crossings.Crossings",
     "systems.traffic.elements.Motion",
 }
-_INTERNAL = {f"systems.scenario.schema.Scenario.{name}" for name in ("resolve", "steps_per_frame")}
+_INTERNAL = {f"systems.scenario.schema.Scenario.{name}" for name in ("input_files", "resolve", "steps_per_frame")}
+# Classes whose inherited members are listed as their own.
+_BASES = {"systems.results.result.Result": "systems.results.run_data.RunData"}
 _NOT_CONSTRUCTED = {
     *_OPAQUE,
     *(path for paths in RETURNED.values() for path in paths),
@@ -79,7 +81,9 @@ def entries(module: str) -> Iterator[tuple[str, griffe.Object]]:
     for name, item in named.items():
         yield name, item
         if item.is_class:
-            yield from ((f"{name}.{each.name}", each) for each in item.members.values() if _is_offered(each))
+            members = [*_packages()[_BASES[item.path]].members.values()] if item.path in _BASES else []
+            members += item.members.values()
+            yield from ((f"{name}.{each.name}", each) for each in members if _is_offered(each))
 
 
 def _target(member: griffe.Object | griffe.Alias) -> griffe.Object:

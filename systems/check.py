@@ -22,6 +22,7 @@ from systems.drawing import figures
 from systems.geometry.exits import NODE_REACH
 from systems.geometry.openings import SOLID_DEPTH
 from systems.plans.wkt import parts
+from systems.results.files.atomic import replacing
 from systems.results.report import road_pictures, summary_text
 from systems.scenario import Scenario, ScenarioError
 from systems.simulation.plugins import Plugins
@@ -57,7 +58,7 @@ def check(scenario: Scenario, picture: Path | None = None, plugins: Plugins | tu
     roads, traffic = (None, []) if vehicles is None else (vehicles.roads, _describe_traffic(vehicles))
     if roads and not scenario.groups:
         if picture:
-            _figure_of_roads(roads).savefig(picture)
+            _save(_figure_of_roads(roads), picture)
         return traffic
     drawing, site = simulation.drawing, simulation.site
     radius = max(radius for _, radius in site.wishes) if site.wishes else _widest(scenario)
@@ -65,7 +66,7 @@ def check(scenario: Scenario, picture: Path | None = None, plugins: Plugins | tu
     starts = simulation.positions() - np.reshape([origins[name] for name in simulation.floors()], (-1, 2))
     findings = _Findings(_find_pockets(site, radius), radius, starts)
     if picture:
-        _figure(scenario, drawing, findings).savefig(picture)
+        _save(_figure(scenario, drawing, findings), picture)
     return _describe(scenario, drawing, site, findings) + traffic
 
 
@@ -78,6 +79,11 @@ def sketch(scenario: Scenario) -> bytes:
         figure = _figure_of_roads(roads)
     figure.savefig(png := io.BytesIO(), format="png", dpi=80)
     return png.getvalue()
+
+
+def _save(figure: Figure, picture: Path) -> None:
+    with replacing(picture) as draft:
+        figure.savefig(draft, format=picture.suffix[1:].lower())
 
 
 def _read_roads(scenario: Scenario) -> RoadMap | None:
@@ -112,10 +118,10 @@ def _draw_what_can_be(scenario: Scenario, picture: Path) -> None:
                 findings = _Findings(_find_pockets(Site(drawing, radius), radius), radius, np.empty((0, 2)))
         except ScenarioError:
             continue
-        _figure(scenario, drawing, findings).savefig(picture)
+        _save(_figure(scenario, drawing, findings), picture)
         return
     if roads:
-        _figure_of_roads(roads).savefig(picture)
+        _save(_figure_of_roads(roads), picture)
 
 
 def _find_pockets(site: Site, radius: float) -> list[BaseGeometry]:

@@ -19,7 +19,7 @@ from systems.city.scenery import PALETTE
 from systems.drawing.figures import new_figure
 from systems.results.files.atomic import replacing
 from systems.results.files.tables import write_csv
-from systems.results.folder import Folder
+from systems.results.folder import REPLAY, Folder
 from systems.traffic.grid import KERB, PITCH
 
 # The replay shows at most this many blocks each way, in at most about this many frames.
@@ -28,17 +28,14 @@ SHOWN_BLOCKS, MOST_FRAMES, FPS = 4, 600, 2.0
 ALARM_SHARE, ALARM_SECONDS, PICTURE_DELAY = 1 / 3, 40.0, 20.0
 # From the alarm: left, bottom, right and top.
 CLOSE_UP = (-34, -34, 52, 28)
-STATES, REPLAY = "states.csv", "replay.html"
+STATES = "states.csv"
 
 
 def open_folder(path: Path, overwrite: bool) -> Folder:
     """Raises `OSError` if the outputs cannot go there. It writes nothing."""
-    folder = Folder(path, [])
+    folder = Folder(path, [STATES, REPLAY])
     if not overwrite:
         folder.require_no_results()
-        for name in (STATES, REPLAY):
-            if (path / name).exists():
-                raise FileExistsError(f"{path} already holds {name}; choose another folder, or use --overwrite")
     return folder
 
 
@@ -79,6 +76,7 @@ class Demo:
         with replacing(folder.path / "overview.png") as path:
             self._overview(recording, summary, counts).savefig(path, format="png")
         view.save_replay(recording, folder.path / REPLAY, overwrite=True)
+        folder.drop_replaced()
         return summary
 
     def advance(self, seconds: float) -> None:

@@ -6,6 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from systems.cli.shared import BAD_INPUT, CompileNotice, Plugins, ScenarioFile, fail
+from systems.results.files.atomic import require_writable
 
 PICTURES = (".png", ".svg", ".pdf")
 
@@ -18,14 +19,10 @@ def check(
     plugin: Plugins = None,
     overwrite: Annotated[bool, Parameter(help="Replace the file that --out names.")] = False,
 ) -> int:
-    """Validate a scenario and draw it, with any area that has no way out, without running it."""
+    """Validate a scenario and draw it, with any unreachable area, without running it."""
     picture = out or Path(f"{scenario.stem}-check.png")
     if picture.suffix.lower() not in PICTURES:
         return fail(f"--out must be a picture's name, ending in {', '.join(PICTURES)}, not {picture}", BAD_INPUT)
-    if not picture.parent.is_dir():
-        return fail(f"there is no folder {picture.parent} for the picture", BAD_INPUT)
-    if out and out.exists() and not overwrite:
-        return fail(f"{out} exists; choose another name, or replace it with --overwrite", BAD_INPUT)
     import ecs
     import systems.check
     from systems import crowd
@@ -36,9 +33,11 @@ def check(
         try:
             plugins = crowd.load_plugins(plugin or ())
             loaded = crowd.Scenario.load(scenario)
+            experiment = ScenarioExperiment.of(loaded, plugins)
+            require_writable(picture, overwrite or not out, [*loaded.input_files(), *experiment.files()])
             print(*systems.check.check(loaded, picture, plugins), sep="\n")
             if loaded.sweep:
-                ScenarioExperiment.of(loaded, plugins).check(loaded.seed)
+                experiment.check(loaded.seed)
                 print(f"sweep: all {len(combinations(loaded.sweep)):,} variants can be run")
         except (crowd.ScenarioError, OSError) as error:
             return fail(error, BAD_INPUT)

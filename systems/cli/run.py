@@ -94,19 +94,20 @@ def run(
 def _run_to_the_end(simulation: "crowd.Simulation", out: Path, resumable: bool, quiet: bool) -> int:
     import ecs
     from systems import crowd
+    from systems.results.folder import replaced_note
     from systems.results.report.summary_text import closing_lines
 
     try:
         summary = simulation.run(progress=not quiet).summary
     except crowd.ScenarioError as error:
-        return fail(error, BAD_INPUT)
+        return fail(f"{error}{replaced_note(out)}", BAD_INPUT)
     except KeyboardInterrupt:
-        written = f"; the outputs so far are in {out}" + "; go on with --resume" * resumable
-        return fail(f"interrupted at {simulation.time:g} s{written if simulation.time else ''}", INTERRUPTED)
+        written = (f"; the outputs so far are in {out}" + "; go on with --resume" * resumable) * bool(simulation.time)
+        return fail(f"interrupted at {simulation.time:g} s{written}{replaced_note(out)}", INTERRUPTED)
     except (ecs.ProcessorError, ecs.SnapshotError) as error:
-        return fail(f"stopped at {simulation.time:g} s: {error}", FAILED)
+        return fail(f"stopped at {simulation.time:g} s: {error}{replaced_note(out)}", FAILED)
     except OSError as error:
-        return fail(f"cannot write the outputs in {out}: {error}", FAILED)
+        return fail(f"cannot write the outputs in {out}: {error}{replaced_note(out)}", FAILED)
     if not quiet:
         first = "report.html" if simulation.scenario.output.report else "overview.png"
         print(*closing_lines(summary), f"Outputs are in {out}; open {out / first}", sep="\n")

@@ -18,20 +18,21 @@ def holds_study(folder: Path) -> bool:
 
 def run_study(scenario: "crowd.Scenario", out: Path, quiet: bool, **options: Any) -> int:
     from systems import crowd, studies
+    from systems.results.folder import replaced_note
     from systems.studies.errors import StoppedError
 
     try:
         study = studies.run(scenario, out=out, progress=not quiet, **options)
     except StoppedError as error:
-        return fail(error, FAILED)
+        return fail(f"{error}{replaced_note(out)}", FAILED)
     except (crowd.ScenarioError, OSError) as error:
         return fail(error, BAD_INPUT)
     except KeyboardInterrupt:
         saved = f"; the runs that had ended are in {out}; go on with --resume" * holds_study(out)
-        return fail(f"interrupted{saved}", INTERRUPTED)
+        return fail(f"interrupted{saved}{replaced_note(out)}", INTERRUPTED)
     errors = [error for error in study.runs["error"] if error]
     if len(errors) == len(study.runs["error"]):
-        return fail(f"every run failed; the first error: {errors[0]}", FAILED)
+        return fail(f"every run failed; the first error: {errors[0]}{replaced_note(out)}", FAILED)
     if not quiet:
         print(
             study,

@@ -10,6 +10,7 @@ from cyclopts import Parameter
 
 from systems.cli.shared import BAD_INPUT, fail
 from systems.cli.study import holds_study
+from systems.results.files.atomic import new_file
 
 
 def view(
@@ -48,7 +49,6 @@ def _copy_replay(folder: Path, page: Path, *, overwrite: bool) -> str:
     if not replay.is_file():
         raise FileNotFoundError(f"{replay} has gone, and a city keeps no trajectories; run the demo again")
     if page.resolve() != replay.resolve():
-        if page.exists() and not overwrite:
-            raise FileExistsError(f"{page} exists; choose another name, or replace it with --overwrite")
-        shutil.copyfile(replay, page)
+        with new_file(page, overwrite) as draft:
+            shutil.copyfile(replay, draft)
     return ""

@@ -28,7 +28,7 @@ from systems.crowd.walking.movement import move
 from systems.crowd.walking.setup import add_walking
 from systems.results.files.checkpoint import CheckpointError
 from systems.results.result import Result
-from systems.scenario import Scenario, ScenarioError
+from systems.scenario import Scenario, ScenarioError, providers
 
 if TYPE_CHECKING:
     from systems.simulation.plugins import load_plugins
@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 
 # These are built on the crowd, and are only offered here. So they are imported when they are first asked for.
 _HOMES = {"Simulation": "systems.simulation.simulation", "load_plugins": "systems.simulation.plugins"}
+providers.draw_png = lambda scenario: import_module("systems.check").sketch(scenario)
 
 
 def __getattr__(name: str) -> Any:

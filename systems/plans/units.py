@@ -1,20 +1,15 @@
 """From a plan's units to metres."""
 
-import math
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 Points = NDArray[np.float64]
 METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
-
-# WGS 84, and Krüger's series for the transverse Mercator projection, which is good to a millimetre.
-_FLATTENING = 1 / 298.257223563
-_N = _FLATTENING / (2 - _FLATTENING)
-_ECCENTRICITY = 2 * math.sqrt(_N) / (1 + _N)
-_SCALE = 0.9996 * 6_378_137 / (1 + _N) * (1 + _N**2 / 4 + _N**4 / 64)
-_SERIES = (_N / 2 - 2 * _N**2 / 3 + 5 * _N**3 / 16, 13 * _N**2 / 48 - 3 * _N**3 / 5, 61 * _N**3 / 240)
+# A point a quarter of the globe from the zone has no projection. It is put this far off, and so outside any plan.
+_FAR = 1e8
 
 
 def could_be_degrees(points: Points) -> bool:
@@ -39,10 +34,12 @@ class Utm(NamedTuple):
         """Longitudes and latitudes as metres. Eastings are far above 180, so metres are left as they are."""
         if not could_be_degrees(points):
             return points
-        longitude = np.radians(points[:, 0] - (6 * self.zone - 183))
-        sine = np.sin(np.radians(points[:, 1].clip(-89.9, 89.9)))
-        slope = np.sinh(np.arctanh(sine) - _ECCENTRICITY * np.arctanh(_ECCENTRICITY * sine))
-        across = (np.sin(longitude) / np.hypot(1, slope)).clip(-0.99, 0.99)
-        sphere = np.arctan2(slope, np.cos(longitude)) + 1j * np.arctanh(across)
-        plane = _SCALE * (sphere + sum(term * np.sin(2 * k * sphere) for k, term in enumerate(_SERIES, 1)))
-        return np.column_stack([plane.imag + 500_000, plane.real + 10_000_000 * self.south])
+        metres = np.column_stack(_from_degrees(self.crs).transform(points[:, 0], points[:, 1]))
+        return np.nan_to_num(metres, posinf=_FAR)
+
+
+@cache
+def _from_degrees(crs: str) -> Any:
+    import pyproj  # Most plans are in metres, and need not wait for it.
+
+    return pyproj.Transformer.from_crs("EPSG:4326", crs, always_xy=True)

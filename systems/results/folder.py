@@ -4,18 +4,25 @@ import hashlib
 import json
 import os
 import re
+import shutil
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from systems.results.files.atomic import partial_of, replacing
-from systems.results.files.parquet import remove_parts
-from systems.results.files.sqlite import remove_sqlite
+from systems.results.files.atomic import partial_of, protect_inputs, replacing
+from systems.results.files.parquet import parts_in
 from systems.results.files.tables import write_csv
-from systems.results.result import Result
 
-CHECKPOINT, AREAS = "checkpoint.zip", "areas.csv"
+if TYPE_CHECKING:
+    from systems.results.result import Result
+
+CHECKPOINT, AREAS, REPLAY = "checkpoint.zip", "areas.csv", "replay.html"
+REPLACED = ".replaced-results"
+"""Where the results that are being overwritten wait until the new ones are whole."""
+_LOCKS = (".checkpoint.lock", ".study.lock")
 # Written when a run ends; the others are written as it goes.
 _TABLES = ("people.csv", "crossings.csv", "maps.csv", "vehicles.csv", "roads.csv")
 CLOSING = ("summary.json", *_TABLES, "overview.png", "report.html")
@@ -40,19 +47,27 @@ def file_stems(levels: Sequence[str]) -> dict[str, str]:
 
 
 class Folder:
-    """Making one checks the place and writes nothing. `trajectories` are the names of this run's files."""
+    """Making one checks the place and writes nothing. `own` are the outputs beside those that any run may have."""
 
-    def __init__(self, path: str | os.PathLike[str], trajectories: Sequence[str]) -> None:
-        self.path, self._shown, self._trajectories = Path(path).absolute(), path, trajectories
+    def __init__(self, path: str | os.PathLike[str], own: Sequence[str], inputs: Iterable[Path] = ()) -> None:
+        self.path, self._shown, self._own = Path(path).absolute(), path, own
         nearest = next(folder for folder in (self.path, *self.path.parents) if folder.exists())
         if not nearest.is_dir():
             raise NotADirectoryError(f"{nearest} is a file, so the outputs cannot go in {path}")
         if not os.access(nearest, os.W_OK | os.X_OK):
             raise PermissionError(f"{nearest} is not writable, so the outputs cannot go in {path}")
+        outputs = [self.path / name for name in (*self._names(), *self._followers(), *_LOCKS)]
+        protect_inputs(inputs, outputs, "choose another folder for the outputs, or rename the input")
+
+    def _names(self) -> list[str]:
+        return list(dict.fromkeys([*self._own, *CLOSING, AREAS, CHECKPOINT, *self._trajectory_files(), REPLACED]))
+
+    def _followers(self) -> list[str]:
+        """They go with earlier results. A journal left by a killed run would be replayed into the next run's file."""
+        return [REPLAY, *(f"{name}-journal" for name in self._names() if name.endswith(".sqlite"))]
 
     def earlier_results(self) -> list[str]:
-        names = (*CLOSING, AREAS, CHECKPOINT, *self._trajectory_files())
-        return [name for name in names if (self.path / name).exists()]
+        return [name for name in self._names() if (self.path / name).exists()]
 
     def require_no_results(self) -> None:
         if earlier := self.earlier_results():
@@ -63,34 +78,38 @@ class Folder:
             )
 
     def _trajectory_files(self) -> list[str]:
-        """This run's and the earlier run's. A pattern would also take a user's trajectories-backup.sqlite."""
+        """The earlier run's. A pattern would also take a user's trajectories-backup.sqlite."""
         try:
             listed = json.loads((self.path / "summary.json").read_bytes())["trajectories"]
             earlier = [name for name in listed.values() if _TRAJECTORIES.fullmatch(name)]
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             earlier = []
         usual = (f"{stem}.{kind}" for stem in ("trajectories", VEHICLE_TRAJECTORIES) for kind in ("sqlite", "parquet"))
-        return list(dict.fromkeys([*self._trajectories, *earlier, *usual]))
+        return [*earlier, *usual]
 
     def clear(self) -> None:
-        """Remove an earlier run's outputs, so that none is mistaken for this run's."""
-        if self.earlier_results():
-            self._remove("replay.html")
-        self._remove(CHECKPOINT, AREAS)
-        for name in self._trajectory_files():
-            (remove_sqlite if name.endswith(".sqlite") else remove_parts)(self.path / name)
-        self.reopen()
+        """Set an earlier run's outputs aside, so that none is mistaken for this run's, and none is lost if it fails."""
+        names = [name for name in self._names() if name != REPLACED]
+        if any(os.path.lexists(self.path / name) for name in names):
+            # Numbered, since a run that was to replace them may itself have failed.
+            aside = self.path / REPLACED / str(len(list(self.path.glob(f"{REPLACED}/*"))) + 1)
+            aside.mkdir(parents=True, exist_ok=True)
+            for name in (*names, *self._followers()):
+                _move(self.path / name, aside / name)
+        for name in names:
+            partial_of(self.path / name).unlink(missing_ok=True)
+
+    def drop_replaced(self) -> None:
+        """For when the new results are whole."""
+        shutil.rmtree(self.path / REPLACED, ignore_errors=True)
 
     def reopen(self) -> None:
         """Remove what says that the run has ended."""
-        self._remove(*CLOSING)
-
-    def _remove(self, *names: str) -> None:
-        for name in names:
+        for name in CLOSING:
             (self.path / name).unlink(missing_ok=True)
             partial_of(self.path / name).unlink(missing_ok=True)
 
-    def write(self, result: Result, report: bool) -> None:
+    def write(self, result: "Result", report: bool) -> None:
         """The numbers go first, so that nothing that befalls a picture can cost them."""
         tables = {"people.csv": result.people, "maps.csv": result.maps}
         if "vehicles" in result.summary:
@@ -107,3 +126,24 @@ class Folder:
         if report:
             with replacing(self.path / "report.html") as path:
                 path.write_text(result.report(), encoding="utf-8")
+        if result.summary["status"] not in ("running", "interrupted"):
+            self.drop_replaced()
+
+
+def replaced_note(folder: Path) -> str:
+    """The end of a message about a run that did not finish."""
+    return f"; the earlier results are kept in {folder / REPLACED}" * (folder / REPLACED).is_dir()
+
+
+def _move(old: Path, new: Path) -> None:
+    """Of a Parquet data set, only the parts: a user may keep other files among them."""
+    if old.is_dir() and old.suffix == ".parquet":
+        new.mkdir()
+        for part in parts_in(old):
+            shutil.move(part, new / part.name)
+        with suppress(OSError):
+            old.rmdir()
+    elif old.is_dir() and not old.is_symlink():
+        raise IsADirectoryError(f"{old} is a folder, where an output must go; rename it")
+    elif os.path.lexists(old):
+        old.replace(new)

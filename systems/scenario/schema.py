@@ -10,14 +10,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PrivateAttr, ValidationError, model_validator
 
-from systems.scenario import limits
+from systems.scenario import limits, providers
 from systems.scenario.errors import ScenarioError, at, excerpt, suggestion
 from systems.scenario.ground import Floor, Geometry, Stair
 from systems.scenario.measures import Area, Line, Output
 from systems.scenario.people import Exit, Group, Speed, Stage
 from systems.scenario.roads import VEHICLE_STEP, Roads
 from systems.scenario.sweep import Sweep
-from systems.scenario.tables import Integer, Number, Table
+from systems.scenario.tables import Integer, Number, Table, with_paths
 from systems.scenario.text import read_text
 
 __all__ = ["Area", "Exit", "Floor", "Geometry", "Group", "Line", "Output", "Scenario", "Speed", "Stage", "Stair"]
@@ -82,10 +82,8 @@ class Scenario(Table):
         return f"<Scenario{f' {self._file.name!r}' if self._file else ''}: {counts}>"
 
     def _repr_png_(self) -> bytes | None:
-        from systems.check import sketch
-
         try:
-            return sketch(self)
+            return providers.draw_png(self) if providers.draw_png else None
         except ScenarioError:
             return None
 
@@ -98,12 +96,18 @@ class Scenario(Table):
         """Where a file that this scenario names is."""
         return path if self._file is None else self._file.parent / path
 
+    def input_files(self) -> list[Path]:
+        """The file that this was loaded from, and those that it names."""
+        named: list[Path] = []
+        with_paths(self, named.append)
+        return [*map(self.resolve, named), *filter(None, [self._file])]
+
     @property
     def time_step(self) -> float:
         """`dt`; by default the model's own step, shortened if frames would fall between steps."""
-        from systems.crowd.walking.models import default_step  # The models import this package.
-
-        step = self.dt or (default_step([group.model for group in self.groups]) if self.groups else VEHICLE_STEP)
+        # A model that is not known yet is reported when a simulation is made.
+        known = [providers.model_steps[group.model] for group in self.groups if group.model in providers.model_steps]
+        step = self.dt or min(known, default=providers.DEFAULT_STEP if self.groups else VEHICLE_STEP)
         if self.dt is not None or not self.frame_rate:
             return step
         frame = 1 / self.frame_rate

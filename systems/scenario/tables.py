@@ -1,6 +1,8 @@
 """What the tables of a scenario are made of."""
 
-from typing import Annotated
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
 
@@ -62,3 +64,15 @@ class Placed(Table):
 
     name: Name
     floor: Name | None = None
+
+
+def with_paths(value: Any, change: Callable[[Path], Any]) -> Any:
+    """A copy of a scenario, or of part of one, in which each path is changed."""
+    if isinstance(value, Path):
+        return change(value)
+    if isinstance(value, BaseModel):
+        given = value.model_fields_set
+        return value.model_copy(update={key: with_paths(each, change) for key, each in value if key in given})
+    if isinstance(value, dict):
+        return {key: with_paths(each, change) for key, each in value.items()}
+    return type(value)(with_paths(each, change) for each in value) if type(value) in (list, tuple) else value

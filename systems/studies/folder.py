@@ -2,8 +2,9 @@
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from systems.results.files.atomic import replacing
 from systems.results.files.lock import Lock
@@ -29,15 +30,15 @@ def _as_written(table: Table) -> Table:
 class StudyFolder:
     """Making one checks the place and reads the study that is to be resumed. It writes no results."""
 
-    def __init__(self, path: str | os.PathLike[str], resume: bool, overwrite: bool) -> None:
+    def __init__(self, path: str | os.PathLike[str], resume: bool, overwrite: bool, inputs: Iterable[Path]) -> None:
         if resume and overwrite:
             raise StudyError("--resume goes on with a study and --overwrite replaces it; give only one")
-        self._of_a_run, self._shown, self._overwrite = Folder(path, []), path, overwrite
-        self._path = self._of_a_run.path
-        self._lock = Lock(self._path / ".study.lock")
+        self._folder = Folder(path, [JOURNAL, RUNS, STATISTICS, HISTORY], inputs)
+        self._path, self._shown, self._overwrite = self._folder.path, path, overwrite
+        self._lock = Lock(self._path / ".study.lock", yields=False)
         self.header: Header | None = None
         self.outcomes: dict[RunId, RunOutcome] = {}
-        earlier = [name for name in (JOURNAL, RUNS, STATISTICS, HISTORY) if (self._path / name).exists()]
+        earlier = self._folder.earlier_results()
         if resume and JOURNAL in earlier:
             self._take_lock()
             try:
@@ -45,7 +46,7 @@ class StudyFolder:
             except BaseException:
                 self.close()
                 raise
-        elif not overwrite and (earlier := earlier + self._of_a_run.earlier_results()):
+        elif not overwrite and earlier:
             raise FileExistsError(
                 f"{path} already holds {earlier[0]}; {'go on with --resume, ' * (JOURNAL in earlier)}choose another "
                 "folder, or replace its results with --overwrite (overwrite=True in Python)"
@@ -74,7 +75,7 @@ class StudyFolder:
         self._path.mkdir(parents=True, exist_ok=True)
         self._take_lock()
         if self._overwrite:
-            self._of_a_run.clear()
+            self._folder.clear()
         for name in (RUNS, STATISTICS, HISTORY, REPORT):  # They would be taken for this study's if it were killed.
             (self._path / name).unlink(missing_ok=True)
         with recording(self._path / JOURNAL, header, self.outcomes) as record:
@@ -95,6 +96,8 @@ class StudyFolder:
 
             with replacing(self._path / REPORT) as path:
                 path.write_text(study_report.render(table), encoding="utf-8", errors="backslashreplace")
+        if len(table) == len(table.variants) * table.header.runs and not all(table.errors):
+            self._folder.drop_replaced()
 
     def close(self) -> None:
         self._lock.release()

@@ -82,7 +82,9 @@ def run(
     what = _subject(subject, sweep, load_plugins(plugins), _stepping(steps, dt, measure))
     with_report = subject.output.report if isinstance(subject, Scenario) else True
     with ExitStack() as stack:
-        folder = None if out is None else stack.enter_context(closing(StudyFolder(out, resume, overwrite)))
+        folder = (
+            None if out is None else stack.enter_context(closing(StudyFolder(out, resume, overwrite, what.files())))
+        )
         earlier, outcomes = (folder.header, folder.outcomes) if folder else (None, {})
         runs = runs or (earlier.runs if earlier else 1)
         if (total := runs * len(combinations(what.sweep))) > MOST_RUNS:

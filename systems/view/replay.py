@@ -15,9 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from systems.drawing.scene import Scene
+from systems.results.files.atomic import new_file
 from systems.view.assets import asset, script
 from systems.view.colours import Colouring, plain_legend
-from systems.view.files import new_file
 from systems.view.packing import girths_of, packed_bodies
 from systems.view.recordings.recording import Recording, Tracks, crowding, spread
 from systems.view.recordings.run_folder import recording_of
@@ -41,7 +41,7 @@ def save_replay(
     Raises `FileExistsError` if there is a file at `path`, unless `overwrite` is set.
     """
     recording = recording_of(source)
-    with new_file(path, overwrite) as draft:
+    with new_file(Path(path), overwrite, recording._files) as draft:
         indices, stride = _thinning(recording)
         note = _note(recording, len(indices), stride)
         data = _pack(recording, indices, stride) | {"note": note}

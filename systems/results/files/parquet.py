@@ -3,7 +3,6 @@
 A Parquet file is unreadable until it is closed, so one long file would not outlive a kill.
 """
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -34,8 +33,9 @@ class ParquetWriter:
 
     def start(self) -> None:
         """Make the folder; on resuming, drop the parts that came after the checkpoint."""
-        remove_parts(self._path, first=self._parts)
         self._path.mkdir(exist_ok=True)
+        for part in set(parts_in(self._path)) - {_part(self._path, number) for number in range(self._parts)}:
+            part.unlink()
         self.close()
 
     def write(self, frame: int, rows: NDArray[np.void]) -> None:
@@ -84,14 +84,7 @@ def _part(folder: Path, number: int) -> Path:
     return folder / f"part-{number:06}.parquet"
 
 
-def remove_parts(folder: Path, first: int = 0) -> None:
-    """Remove the parts from `first` on, and the folder if nothing else is in it."""
-    if not folder.is_dir():
-        folder.unlink(missing_ok=True)
-        return
+def parts_in(folder: Path) -> list[Path]:
+    """With any that a kill left unfinished."""
     pattern = f"part-{'[0-9]' * 6}.parquet"
-    later = [part for part in folder.glob(pattern) if part.name >= _part(folder, first).name]
-    for part in (*later, *folder.glob(f".{pattern}.partial")):
-        part.unlink()
-    with suppress(OSError):
-        folder.rmdir()
+    return [*folder.glob(pattern), *folder.glob(f".{pattern}.partial")]

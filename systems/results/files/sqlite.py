@@ -63,20 +63,14 @@ class SqliteWriter:
                 database.execute("DELETE FROM trajectory_data WHERE frame >= ?", (self._frames,))
                 database.execute("DELETE FROM frame_data WHERE frame >= ?", (self._frames,))
             return
-        remove_sqlite(self._path)
+        # A journal left by a killed run would be replayed into the new file.
+        self._path.with_name(f"{self._path.name}-journal").unlink(missing_ok=True)
         left, bottom, right, top = self._level.walkable.bounds
-        metadata: dict[str, Any] = {
-            "version": 2,
-            "fps": self._fps,
-            "xmin": left,
-            "xmax": right,
-            "ymin": bottom,
-            "ymax": top,
-        }
-        metadata |= self._level.metadata()
+        metadata = {"version": 2, "fps": self._fps, "xmin": left, "xmax": right, "ymin": bottom, "ymax": top}
+        about = [(key, str(value)) for key, value in (metadata | self._level.metadata()).items()]
         with self._errors(), replacing(self._path) as path, closing(sqlite3.connect(path)) as database, database:
             database.executescript(f"PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; {_SCHEMA}")
-            database.executemany("INSERT INTO metadata VALUES (?, ?)", [(k, str(v)) for k, v in metadata.items()])
+            database.executemany("INSERT INTO metadata VALUES (?, ?)", about)
             database.execute("INSERT INTO geometry VALUES (?, ?)", (self._hash, self._wkt))
 
     def write(self, frame: int, rows: NDArray[np.void]) -> None:
@@ -140,9 +134,3 @@ class SqliteWriter:
             yield
         except sqlite3.OperationalError as error:
             raise OSError(f"{self._path.name}: {error}") from error
-
-
-def remove_sqlite(path: Path) -> None:
-    # A journal left by a killed run would be replayed into the next run's file.
-    for name in (path.name, f"{path.name}-journal", f".{path.name}.partial"):
-        path.with_name(name).unlink(missing_ok=True)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from systems.drawing.figures import SERIES, SOLID, WALL, legend
 from systems.results.measures.ledger import by_then, waits
-from systems.results.result import Result
+from systems.results.run_data import RunData
 
 _POINTS = 600
 # A shorter window would show single people and not a flow.
@@ -20,7 +20,7 @@ _LEAST_WINDOW = 10.0
 Curves = dict[str, NDArray[Any]]
 
 
-def departures(axes: Axes, result: Result) -> None:
+def departures(axes: Axes, result: RunData) -> None:
     people, exits, times = result.people, result.summary["exits"], _times(result)
     gone = np.where(np.isnan(people["start_time"]), np.nan, people["exit_time"])
     inside = by_then(people["start_time"], times) - by_then(gone, times)
@@ -30,7 +30,7 @@ def departures(axes: Axes, result: Result) -> None:
     _chart(axes, "People over time", "people", times, curves, first=(everyone, "inside"))
 
 
-def groups(axes: Axes, result: Result) -> None:
+def groups(axes: Axes, result: RunData) -> None:
     people, times = result.people, _times(result)
     left = np.where(people["exit"] == "", np.nan, people["exit_time"])
     sizes = {name: group["agents"] for name, group in result.summary["groups"].items() if group["agents"]}
@@ -38,7 +38,7 @@ def groups(axes: Axes, result: Result) -> None:
     _chart(axes, "Share of each group that has left", "%", times, curves)
 
 
-def backlogs(axes: Axes, result: Result) -> None:
+def backlogs(axes: Axes, result: RunData) -> None:
     people, summary, times, curves = result.people, result.summary, _times(result), {}
     for name in largest({name: backlog["peak"] for name, backlog in summary["backlog"].items()}):
         columns = (people[key][people["group"] == name] for key in ("due_time", "start_time", "exit_time"))
@@ -47,13 +47,13 @@ def backlogs(axes: Axes, result: Result) -> None:
     _chart(axes, "Waiting for room to enter", "people", times, curves)
 
 
-def counts(axes: Axes, result: Result) -> None:
+def counts(axes: Axes, result: RunData) -> None:
     times = _times(result)
     curves = {name: by_then(events, times) for name, events in _crossing_times(result).items()}
     _chart(axes, "People who have crossed", "people", times, curves)
 
 
-def flows(axes: Axes, result: Result) -> None:
+def flows(axes: Axes, result: RunData) -> None:
     times = _times(result)
     window = max(_LEAST_WINDOW, _LEAST_WINDOW * round(times[-1] / 40 / _LEAST_WINDOW))
     starts, ends = (np.clip(times + side * window / 2, 0, times[-1]) for side in (-1, 1))
@@ -64,15 +64,15 @@ def flows(axes: Axes, result: Result) -> None:
     _chart(axes, f"Flow, averaged over {window:g} s", "people/s", times, curves)
 
 
-def densities(axes: Axes, result: Result) -> None:
+def densities(axes: Axes, result: RunData) -> None:
     _chart(axes, "Density", "people/m²", *_area_curves(result, "density"))
 
 
-def speeds(axes: Axes, result: Result) -> None:
+def speeds(axes: Axes, result: RunData) -> None:
     _chart(axes, "Mean speed of those inside", "m/s", *_area_curves(result, "speed"))
 
 
-def vehicles(axes: Axes, result: Result) -> None:
+def vehicles(axes: Axes, result: RunData) -> None:
     assert result._scene.traffic
     table, history, times = result.vehicles, result._scene.traffic.history, _times(result)
     entered = by_then(table["depart_time"], times)
@@ -86,7 +86,7 @@ def vehicles(axes: Axes, result: Result) -> None:
     _chart(axes, "Vehicles over time", "vehicles", times, curves, first=(everyone, "on the roads"))
 
 
-def trips(axes: Axes, result: Result) -> None:
+def trips(axes: Axes, result: RunData) -> None:
     """Of those that arrived."""
     table = {key: column[~np.isnan(result.vehicles["arrival_time"])] for key, column in result.vehicles.items()}
     edges = np.histogram_bin_edges(table["due_time"], int(np.clip(len(table["id"]) // 10, 2, 60)))
@@ -110,16 +110,16 @@ def largest(sizes: dict[str, Any]) -> Iterable[str]:
     return (name for name in sizes if name in kept)
 
 
-def _times(result: Result) -> NDArray[np.float64]:
+def _times(result: RunData) -> NDArray[np.float64]:
     return np.linspace(0, max(result.summary["simulated_time"], result.summary["dt"]), _POINTS)
 
 
-def _crossing_times(result: Result) -> Curves:
+def _crossing_times(result: RunData) -> Curves:
     names = largest({name: line["count"] for name, line in result.summary["lines"].items()})
     return {name: result.crossings["time"][result.crossings["line"] == name] for name in names}
 
 
-def _area_curves(result: Result, column: str) -> tuple[NDArray[np.float64], Curves]:
+def _area_curves(result: RunData, column: str) -> tuple[NDArray[np.float64], Curves]:
     """A long run's samples are averaged in batches."""
     table, areas = result.areas, result.summary["areas"]
     times = table["time"][:: len(areas)]

@@ -18,7 +18,7 @@ from systems.results.level_shapes import LevelShapes
 from systems.results.measures.maps import DENSITY_MEMORY
 from systems.results.report import charts, road_pictures
 from systems.results.report.summary_text import headline
-from systems.results.result import Result
+from systems.results.run_data import RunData
 from systems.scenario.errors import suggestion
 
 MOST_LABELS = 16
@@ -43,7 +43,7 @@ _SCALES = {
 SHOWN = ("paths", *_SCALES, *road_pictures.SCALES)
 
 
-def overview(result: Result) -> Figure:
+def overview(result: RunData) -> Figure:
     scene, rows = result._scene, []
     sheet = SideBySide(scene.levels) if scene.levels else None
     if sheet:
@@ -68,7 +68,7 @@ def _rows(maps: tuple[str, str], chart: str, aspect: float) -> list[tuple[list[s
     return [(list(maps), min(0.43 * _WIDTH * aspect, 7) + 0.8), ([chart, chart], 2.8)]
 
 
-def draw(axes: Axes, result: Result, show: str, floor: str | None) -> None:
+def draw(axes: Axes, result: RunData, show: str, floor: str | None) -> None:
     levels = result._scene.levels
     if show not in SHOWN:
         raise ValueError(f"cannot show {show!r}; {suggestion(show, SHOWN)}")
@@ -80,7 +80,7 @@ def draw(axes: Axes, result: Result, show: str, floor: str | None) -> None:
     draw_on(SideBySide(chosen) if chosen else None, axes, result, "traffic" if show == "paths" and not levels else show)
 
 
-def draw_on(sheet: SideBySide | None, axes: Axes, result: Result, show: str) -> None:
+def draw_on(sheet: SideBySide | None, axes: Axes, result: RunData, show: str) -> None:
     """`sheet` is None for a run with no people."""
     if show in road_pictures.SCALES:
         return road_pictures.draw(axes, result, show)
@@ -98,7 +98,7 @@ def draw_on(sheet: SideBySide | None, axes: Axes, result: Result, show: str) -> 
         _draw_marks(sheet, axes, ("exits",), named=False)
 
 
-def _draw_paths(sheet: SideBySide, axes: Axes, result: Result) -> None:
+def _draw_paths(sheet: SideBySide, axes: Axes, result: RunData) -> None:
     """Paths are coloured by group; with one group, by the exit taken, as in the chart of departures."""
     scene, groups = result._scene, list(result.summary["groups"])
     column, names = ("group", groups) if len(groups) > 1 else ("exit", list(result.summary["exits"]))
@@ -134,7 +134,7 @@ def _draw_marks(sheet: SideBySide, axes: Axes, kinds: tuple[str, ...], named: bo
             )
 
 
-def _draw_stranded(sheet: SideBySide, axes: Axes, result: Result) -> None:
+def _draw_stranded(sheet: SideBySide, axes: Axes, result: RunData) -> None:
     scene, stall = result._scene, result.summary["stall"]
     size = np.clip(120 / math.sqrt(len(scene.stranded) + 1), 0.7, 3)  # So that a large crowd is not one blot.
     for level in sheet.levels:
@@ -144,7 +144,7 @@ def _draw_stranded(sheet: SideBySide, axes: Axes, result: Result) -> None:
             figures.ring(axes, *sheet.points(level, np.array([stall["x"], stall["y"]])))
 
 
-def _draw_map(sheet: SideBySide, axes: Axes, result: Result, show: str, floor: PathPatch) -> None:
+def _draw_map(sheet: SideBySide, axes: Axes, result: RunData, show: str, floor: PathPatch) -> None:
     scale, values = _SCALES[show], result.maps[show]
     top = scale.top or float(values.max(initial=0)) or 1.0
     colours = colormaps[scale.colours].with_extremes(under="white")
@@ -163,7 +163,7 @@ def _draw_map(sheet: SideBySide, axes: Axes, result: Result, show: str, floor: P
 
 
 def _raster(
-    sheet: SideBySide, level: LevelShapes, result: Result, values: NDArray[np.float64], side: int
+    sheet: SideBySide, level: LevelShapes, result: RunData, values: NDArray[np.float64], side: int
 ) -> tuple[NDArray[np.float64], tuple[float, float, float, float]]:
     """NaN where there is nothing to show."""
     maps = result.maps

@@ -15,7 +15,7 @@ from systems.drawing import figures
 from systems.geometry.shapes import corners, points_of
 from systems.results.files.tables import Table
 from systems.results.measures.traffic import mean_waits
-from systems.results.result import Result
+from systems.results.run_data import RunData
 from systems.traffic.network.road_map import RoadMap
 
 ROAD, CROSSING, MARKING = "#b4bac4", "#f3dc8b", "#ffffff"
@@ -59,7 +59,7 @@ def draw_network(axes: Axes, roads: RoadMap) -> None:
     draw_roads(axes, roads)
 
 
-def draw(axes: Axes, result: Result, show: str) -> None:
+def draw(axes: Axes, result: RunData, show: str) -> None:
     if (scene := result._scene.traffic) is None:
         raise ValueError(f"cannot show {show!r}, since this run has no roads")
     scale, roads = SCALES[show], scene.roads

@@ -15,13 +15,13 @@ from systems.results.measures.crossings import flow
 from systems.results.measures.maps import DENSITY_MEMORY, JAM_SPEED
 from systems.results.measures.traffic import STANDING, mean_waits
 from systems.results.report import charts, page, pictures, road_pictures, summary_text
-from systems.results.result import Result
+from systems.results.run_data import RunData
 
 _MOST_ROADS, _MOST_TYPES = 10, 20
 _NOT_SETTINGS = {"name", "area", "line", "wkt", "count", "lower", "upper"}
 
 
-def render(result: Result) -> str:
+def render(result: RunData) -> str:
     summary, scene = result.summary, result._scene
     sheet = SideBySide(scene.levels) if scene.levels else None
     return page.template(Path(__file__).with_name("report.html"), settings=_settings).render(
@@ -43,14 +43,14 @@ def render(result: Result) -> str:
     )
 
 
-def brief(result: Result) -> str:
+def brief(result: RunData) -> str:
     """For a notebook: the closing report and the overview."""
     text = html.escape("\n".join(summary_text.closing_lines(result.summary)))
-    picture = page.png(result.figure(), dpi=90)
+    picture = page.png(pictures.overview(result), dpi=90)
     return f'<pre>{text}</pre><img src="{picture}" alt="An overview of the run" style="max-width: 100%">'
 
 
-def _key_figures(result: Result) -> dict[str, str]:
+def _key_figures(result: RunData) -> dict[str, str]:
     """Those who never left count as later than all who did."""
     people, summary = result.people, result.summary
     times, counted = np.sort(people["exit_time"][people["exit"] != ""]), summary["agents"] - summary["removed"]
@@ -69,7 +69,7 @@ def _key_figures(result: Result) -> dict[str, str]:
     }
 
 
-def _traffic(result: Result) -> dict[str, Any]:
+def _traffic(result: RunData) -> dict[str, Any]:
     """The roads with the most waiting, and the commonest types of vehicle."""
     roads, vehicles, types = result.roads | {"mean_wait": mean_waits(result.roads)}, result.vehicles, []
     worst = [
@@ -84,20 +84,20 @@ def _traffic(result: Result) -> dict[str, Any]:
     return {"roads": rows, "types": types, "standing": STANDING, "count": len(roads["road"])}
 
 
-def _exit(result: Result, name: str) -> dict[str, Any]:
+def _exit(result: RunData, name: str) -> dict[str, Any]:
     times = result.people["exit_time"][result.people["exit"] == name]
     first, last = (times.min(), times.max()) if len(times) else (None, None)
     share = 100 * len(times) / max(result.summary["exited"], 1)
     return {"count": len(times), "share": share, "first": first, "last": last, "flow": flow(times)}
 
 
-def _worst(result: Result, column: str) -> dict[str, Any] | None:
+def _worst(result: RunData, column: str) -> dict[str, Any] | None:
     if not result.maps[column].any():
         return None
     return {"floor": "", **{key: values[result.maps[column].argmax()] for key, values in result.maps.items()}}
 
 
-def _map(sheet: SideBySide | None, result: Result, show: str) -> str:
+def _map(sheet: SideBySide | None, result: RunData, show: str) -> str:
     traffic = result._scene.traffic
     of_roads = traffic and show in road_pictures.SCALES
     aspect = road_pictures.aspect_of(traffic.roads) if traffic and of_roads else sheet.aspect if sheet else 1
@@ -106,7 +106,7 @@ def _map(sheet: SideBySide | None, result: Result, show: str) -> str:
     return page.png(figure, dpi=170)
 
 
-def _charts(result: Result, draws: list[Callable[[Axes, Result], None]]) -> str:
+def _charts(result: RunData, draws: list[Callable[[Axes, RunData], None]]) -> str:
     figure = new_figure(page.WIDTH, 2.5 * len(draws) + 0.3)
     for draw, axes in zip(draws, figure.subplots(len(draws), squeeze=False)[:, 0], strict=True):
         draw(axes, result)

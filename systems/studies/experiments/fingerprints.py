@@ -9,7 +9,6 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any, get_args
 
 import numpy as np
-from numba.extending import is_jitted
 
 import ecs
 from systems.scenario import Scenario
@@ -26,9 +25,17 @@ def fingerprint(value: object) -> str:
     return walker.digest.hexdigest()
 
 
+def input_files(value: object) -> list[Path]:
+    """The files of the scenarios that a function holds or refers to."""
+    hasher = _Hasher()
+    hasher.add(value)
+    return hasher.files
+
+
 class _Hasher:
     def __init__(self) -> None:
         self.digest = hashlib.sha256()
+        self.files: list[Path] = []
         self._open: set[int] = set()
         self._definitions: dict[int, object] = {}
 
@@ -42,6 +49,8 @@ class _Hasher:
         else:
             if isinstance(value, type | FunctionType | ModuleType):
                 self._definitions[id(value)] = value
+            elif isinstance(value, Scenario):
+                self.files += value.input_files()
             self._open.add(id(value))
             self.digest.update(b"(")
             for part in _parts(value):
@@ -63,7 +72,7 @@ def _parts(value: Any) -> Any:
         return value.co_code, value.co_names, value.co_consts
     if isinstance(value, Scenario):
         return [keys_with_contents(value, Path.read_bytes)]
-    if is_jitted(value):
+    if type(value).__module__.startswith("numba.") and hasattr(value, "py_func"):
         return value.py_func, value.targetoptions
     if isinstance(value, ModuleType):
         return _members(value) if is_users(value.__name__) else [value.__name__]

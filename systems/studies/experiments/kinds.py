@@ -17,9 +17,10 @@ from systems.crowd import Scenario, ScenarioError, Simulation
 from systems.crowd.building.route_cache import Store
 from systems.crowd.walking.models.registry import Model, adopt, own_models
 from systems.scenario.errors import at
-from systems.scenario.sweep import Sweep, combinations, describe, variant
+from systems.scenario.sweep import Sweep, combinations, describe
+from systems.scenario.variants import variant
 from systems.simulation.plugins import Plugins
-from systems.studies.experiments.fingerprints import fingerprint
+from systems.studies.experiments.fingerprints import fingerprint, input_files
 from systems.studies.experiments.packing import FOLDER, pack, unpack
 from systems.studies.experiments.plugin_files import parcel, unpack_plugins
 from systems.studies.experiments.scenario_files import keys_with_contents, without_folders
@@ -38,6 +39,9 @@ class Experiment(Protocol):
 
     def inputs(self) -> dict[str, str]:
         """A fingerprint of each part that results depend on, by the name that a user knows it by."""
+
+    def files(self) -> list[Path]:
+        """Those that it reads, which no output may replace."""
 
     def run(self, index: int, seed: int, threads: int) -> object: ...
 
@@ -67,6 +71,9 @@ class ScenarioExperiment:
         inputs = {key: fingerprint([each.get(key) for each in keys]) for key in sorted(set().union(*keys) - {"seed"})}
         code = [*map(parcel, self._plugins.sources), *self._models()]
         return inputs | {"plug-ins": fingerprint([each[1:2] if isinstance(each, tuple) else each for each in code])}
+
+    def files(self) -> list[Path]:
+        return [*{path: None for each in self._variants for path in each.input_files()}, *self._plugins.files]
 
     def run(self, index: int, seed: int, threads: int) -> object:
         scenario = self._variants[index]
@@ -129,6 +136,9 @@ class FunctionExperiment:
         inputs = {"function": fingerprint([function, _models_beside(function)]), "sweep": fingerprint(values)}
         given = {name: value for name, value in stepping._asdict().items() if value != getattr(Stepping(), name)}
         return inputs | {name: fingerprint(value) for name, value in given.items()}
+
+    def files(self) -> list[Path]:
+        return input_files(self._load()[:2])
 
     def run(self, index: int, seed: int, threads: int) -> object:
         with _one_at_a_time if self._is_copy else nullcontext():

@@ -15,8 +15,9 @@ import cloudpickle
 
 import ecs
 from systems.scenario import Scenario
+from systems.scenario.tables import with_paths
 from systems.studies.errors import StudyError
-from systems.studies.experiments.scenario_files import with_paths, write_file
+from systems.studies.experiments.scenario_files import write_file
 
 FOLDER: Any = object()
 """In what is packed, it stands for the folder that `unpack` is given."""

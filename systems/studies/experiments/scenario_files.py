@@ -7,21 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
-
 from systems.scenario import Scenario
-
-
-def with_paths(value: Any, change: Callable[[Path], Any]) -> Any:
-    """A copy of a scenario, or of part of one, in which each path is changed."""
-    if isinstance(value, Path):
-        return change(value)
-    if isinstance(value, BaseModel):
-        given = value.model_fields_set
-        return value.model_copy(update={key: with_paths(each, change) for key, each in value if key in given})
-    if isinstance(value, dict):
-        return {key: with_paths(each, change) for key, each in value.items()}
-    return type(value)(with_paths(each, change) for each in value) if type(value) in (list, tuple) else value
+from systems.scenario.tables import with_paths
 
 
 def keys_with_contents(scenario: Scenario, contents: Callable[[Path], object]) -> dict[str, Any]:
@@ -31,9 +18,7 @@ def keys_with_contents(scenario: Scenario, contents: Callable[[Path], object]) -
 
 def without_folders(message: str, scenario: Scenario) -> str:
     """A worker keeps the files in a folder of its own, which must not show in the results."""
-    paths: list[Path] = []
-    with_paths(scenario, paths.append)
-    for path in (*map(scenario.resolve, paths), *filter(None, [scenario.file])):
+    for path in scenario.input_files():
         message = message.replace(str(path), path.name)
     return message
 

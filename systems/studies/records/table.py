@@ -14,7 +14,6 @@ from systems.scenario.errors import excerpt, suggestion
 from systems.studies.errors import StudyError
 from systems.studies.records.journal import Header
 from systems.studies.records.outcomes import Cell, RunId, RunOutcome
-from systems.studies.statistics.estimates import Sample
 
 FINISHED, FAILED = "finished", "failed"
 _HEADLINES = ("evacuation_time", "vehicles.mean_trip_time")
@@ -80,7 +79,7 @@ class RunTable:
     def seeds(self, variant: int) -> NDArray[np.int64]:
         return self._seeds[self.rows(variant)]
 
-    def sample(self, column: str, variant: int) -> Sample:
+    def sample(self, column: str, variant: int) -> NDArray[np.float64]:
         rows = self.rows(variant)
         values = np.array(self.cells[column][rows], np.float64)
         if is_time(column):

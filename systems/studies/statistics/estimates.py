@@ -47,10 +47,11 @@ def percentile(sample: Sample, percent: float) -> Estimate:
 @lru_cache(maxsize=4096)
 def _ranks(count: int, percent: float) -> tuple[int, int]:
     """Of the runs at the two ends of the interval, from 1. They are 0 and `count + 1` where there are too few."""
-    share, below = percent / 100, np.arange(count + 1)
-    log_ways = np.append(0, np.cumsum(np.log((count - below[:-1]) / below[1:])))
-    chances = np.exp(log_ways + below * math.log(share) + (count - below) * math.log1p(-share))
-    return int((np.cumsum(chances) <= _TAIL).sum()), count + 1 - int((np.cumsum(chances[::-1]) <= _TAIL).sum())
+    from scipy.stats import binom  # It is slow to import, and workers never need it.
+
+    shares = percent / 100, 1 - percent / 100
+    below, above = binom.ppf(_TAIL, count, shares).astype(int).tolist()
+    return below, count + 1 - above
 
 
 def runs_needed(percent: float) -> int:
@@ -65,13 +66,8 @@ def mean(sample: Sample) -> Estimate:
     if len(sample) == 1 or (sample == sample[0]).all():
         same = float(sample[0])
         return Estimate(same, same, same) if len(sample) > 1 else Estimate(same, -math.inf, math.inf)
-    middle, reach = float(sample.mean()), _student(len(sample) - 1) * float(sample.std(ddof=1)) / math.sqrt(len(sample))
-    return Estimate(middle, middle - reach, middle + reach)
+    from scipy.stats import t
 
-
-@lru_cache(maxsize=4096)
-def _student(freedom: int) -> float:
-    """With t = sqrt(freedom) * tan(angle), the angle's density is in proportion to cos(angle) ** (freedom - 1)."""
-    angles = np.linspace(0, min(math.pi / 2, 12 / math.sqrt(freedom)), 20_001)
-    within = np.append(0, np.cumsum(np.cos((angles[1:] + angles[:-1]) / 2) ** (freedom - 1)))
-    return math.sqrt(freedom) * math.tan(np.interp(CONFIDENCE * within[-1], within, angles))
+    middle, error = float(sample.mean()), float(sample.std(ddof=1)) / math.sqrt(len(sample))
+    margin = float(t.isf(_TAIL, len(sample) - 1)) * error
+    return Estimate(middle, middle - margin, middle + margin)

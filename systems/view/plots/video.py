@@ -16,9 +16,9 @@ from PIL import Image
 
 from systems.drawing.scene import COLOURS
 from systems.extras import require
+from systems.results.files.atomic import new_file
 from systems.results.report.summary_text import vehicles
 from systems.view.colours import Colouring
-from systems.view.files import new_file
 from systems.view.packing import MOST_POINTS
 from systems.view.plots.canvas import Canvas, density_of
 from systems.view.plots.stills import colouring_of
@@ -63,7 +63,7 @@ def save_video(
     recording = recording_of(source)
     first, last = recording.times[[0, -1]]
     count = math.ceil((last - first) * fps / speed - 1e-6) + 1
-    with new_file(path, overwrite) as draft, warnings.catch_warnings():
+    with new_file(Path(path), overwrite, recording._files) as draft, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         film = _Film(recording, floor, colouring_of(recording, colour), width)
         if not ffmpeg and count * math.prod(film.size) > MOST_GIF_PIXELS:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,8 @@ class Recording:
     _plural: str
     _vehicle_colourings: Sequence[Colouring] = ()
     """Empty unless its frames have `vehicles`."""
+    _files: Sequence[Path] = ()
+    """Those that it reads."""
 
     def __repr__(self) -> str:
         return f"<Recording of {len(self.times):,} frames, from {self.times[0]:g} to {self.times[-1]:g} s>"

@@ -23,6 +23,7 @@ from systems.view.recordings.trajectory_files import ParquetFolder, SqliteFile, 
 from systems.view.sources.world import ViewFrame
 
 _READERS: dict[str, type[TrajectoryFile]] = {".sqlite": SqliteFile, ".parquet": ParquetFolder}
+_TABLES = ("summary.json", "people.csv", "vehicles.csv")
 # The files do not hold people's sizes.
 _RADIUS = 0.2
 # The length and width of a vehicle in a run that was killed before it wrote vehicles.csv.
@@ -43,18 +44,18 @@ def load(folder: str | os.PathLike[str]) -> Recording:
         raise ValueError(f"the trajectories in {folder} have no frames")
     frames = range(min(span.start for span in spans), max(span.stop for span in spans))
     times, scene = np.array(frames) / (files or roads)[0].fps, _scene_of(files, roads)
-    if not roads:
-        people = _PeopleFiles(files, frames, scene, folder, summary)
-        return Recording(times, scene, people.frame, people.colourings, "Person", "people")
-    vehicles = _VehicleFiles(roads, frames, scene, folder)
-    if not files:
-        return Recording(times, scene, vehicles.frame, vehicles.colourings, "Vehicle", "vehicles")
-    people = _PeopleFiles(files, frames, scene, folder, summary)
+    people = _PeopleFiles(files, frames, scene, folder, summary) if files else None
+    vehicles = _VehicleFiles(roads, frames, scene, folder) if roads else None
+    read = [file.path for file in (*files, *roads)] + [folder / name for name in _TABLES]
+    if not people or not vehicles:
+        alone: Any = people or vehicles
+        nouns = ("Person", "people") if people else ("Vehicle", "vehicles")
+        return Recording(times, scene, alone.frame, alone.colourings, *nouns, _files=read)
 
     def both(index: int, stride: int) -> ViewFrame:
         return replace(people.frame(index, stride), vehicles=vehicles.frame(index, stride))
 
-    return Recording(times, scene, both, people.colourings, "Person", "people", vehicles.colourings)
+    return Recording(times, scene, both, people.colourings, "Person", "people", vehicles.colourings, read)
 
 
 def recording_of(source: Any) -> Recording:

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from systems.scenario import Scenario, ScenarioError
-from systems.scenario.sweep import combinations, variant
+from systems.scenario.sweep import combinations
+from systems.scenario.variants import variant
 
 AREA = "POLYGON ((0 0, 4 0, 4 4, 0 4, 0 0))"
 BASE = Scenario(

@@ -4,7 +4,6 @@ from systems.crowd.walking.models import orca, social_force
 from systems.crowd.walking.models.registry import (
     DEFAULT_MODEL,
     Model,
-    default_step,
     find_model,
     model,
     model_processors,
@@ -16,7 +15,6 @@ __all__ = [
     "DEFAULT_MODEL",
     "Model",
     "Surroundings",
-    "default_step",
     "find_model",
     "model",
     "model_processors",

@@ -14,10 +14,10 @@ from systems.crowd.walking.surroundings import FURTHEST_SIGHT, MOST_PEOPLE, Surr
 from systems.jit import compiled
 from systems.scenario import limits
 from systems.scenario.errors import ScenarioError, excerpt, suggestion
+from systems.scenario.providers import DEFAULT_STEP, model_steps
 
 DEFAULT_MODEL = "collision_free_speed"
 BUILT_IN = (DEFAULT_MODEL, "social_force", "orca")
-_STEP = 0.05
 
 
 @dataclass(frozen=True)
@@ -37,13 +37,22 @@ class Model:
         return behaviour._replace(radius=round(behaviour.radius * self.radius / BEHAVIOURS["normal"].radius, 3))
 
 
-_MODELS = {DEFAULT_MODEL: Model(DEFAULT_MODEL, walk, _STEP, BEHAVIOURS["normal"].radius)}
+_MODELS: dict[str, Model] = {}
+
+
+def adopt(models: Iterable[Model]) -> None:
+    """Register models, which may have been defined in another process."""
+    for each in models:
+        _MODELS[each.name], model_steps[each.name] = each, each.dt
+
+
+adopt([Model(DEFAULT_MODEL, walk, DEFAULT_STEP, BEHAVIOURS["normal"].radius)])
 
 
 def model(
     name: str,
     *,
-    dt: float = _STEP,
+    dt: float = DEFAULT_STEP,
     radius: float = BEHAVIOURS["normal"].radius,
     sight: float = 2.0,
     neighbours: int = MOST_PEOPLE,
@@ -78,7 +87,7 @@ def model(
         processor = ecs.processor(
             function, name=f"model:{name}", all_of=[tag], group="walk.avoidance.models", after=[perceive]
         )
-        _MODELS[name] = Model(name, processor, dt, radius, (tag, *extras))
+        adopt([Model(name, processor, dt, radius, (tag, *extras))])
         return _MODELS[name]
 
     return register
@@ -95,16 +104,6 @@ def find_model(name: str) -> Model:
 def own_models() -> list[Model]:
     """Those that users have defined."""
     return [each for name, each in _MODELS.items() if name not in BUILT_IN]
-
-
-def adopt(models: Iterable[Model]) -> None:
-    """Register models that were defined in another process."""
-    _MODELS.update({each.name: each for each in models})
-
-
-def default_step(names: Iterable[str]) -> float:
-    """The largest step that suits all these models. A name that is not known yet is left for `find_model`."""
-    return min((_MODELS[name].dt for name in names if name in _MODELS), default=_STEP)
 
 
 def walks_by(name: str) -> tuple[Any, ...]:
