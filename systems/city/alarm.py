@@ -5,30 +5,28 @@ import math
 import numpy as np
 
 import ecs
-from ecs import Commands, Entity, Gather, Lookup, Random, Time, Write, f32, i64
+from ecs import Commands, Entity, Gather, Random, Time, Write, f32
 from systems import lod
 from systems.city.elements import Citizen, Fright, Panicked
 from systems.crowd.walking.elements import Position
 from systems.jit import compiled, inlined
-from systems.spatial.grid import NeighbourGrid, make_grid, neighbours, rebuild
 
 # Someone who is this near to someone panicked catches it after this many seconds, on average.
-REACH, REACTION_TIME = 5.0, 1.0
+CATCHING_DISTANCE, REACTION_TIME = 5.0, 1.0
 
 
-class PanicGrid(NeighbourGrid):
-    """Those who are panicked, and a box round them."""
-
-    count: i64 = 0
-    west: f32 = 0.0
-    south: f32 = 0.0
-    east: f32 = 0.0
-    north: f32 = 0.0
+class PanickedCitizens(ecs.Space, all_of=[Panicked]):
+    at: Position
+    fright: Fright
 
 
-def make_panic_grid(bounds: tuple[float, float, float, float], capacity: int) -> PanicGrid:
-    grid = make_grid(bounds, REACH, capacity)
-    return PanicGrid(**{name: getattr(grid, name) for name in NeighbourGrid.__annotations__})
+class PanicBounds(ecs.Resource):
+    """A box round all who are near enough to catch it. With nobody panicked it is empty."""
+
+    west: f32 = math.inf
+    south: f32 = math.inf
+    east: f32 = -math.inf
+    north: f32 = -math.inf
 
 
 def raise_alarm(world: ecs.World, x: float, y: float, radius: float, seconds: float) -> int:
@@ -42,39 +40,38 @@ def raise_alarm(world: ecs.World, x: float, y: float, radius: float, seconds: fl
 
 @ecs.processor(all_of=[Panicked], group="city", after="stride")
 @compiled
-def index_panic(positions: Gather[Position], entities: Gather[Entity], grid: Write[PanicGrid]) -> None:
-    rebuild(grid, positions, entities)
+def bound_panic(positions: Gather[Position], box: Write[PanicBounds]) -> None:
     west = south = f32(math.inf)
     east = north = f32(-math.inf)
     for position in positions:
-        west, east = min(west, position.x - f32(REACH)), max(east, position.x + f32(REACH))
-        south, north = min(south, position.y - f32(REACH)), max(north, position.y + f32(REACH))
-    grid.count, grid.west, grid.south, grid.east, grid.north = len(positions), west, south, east, north
+        west, east = min(west, position.x - f32(CATCHING_DISTANCE)), max(east, position.x + f32(CATCHING_DISTANCE))
+        south, north = min(south, position.y - f32(CATCHING_DISTANCE)), max(north, position.y + f32(CATCHING_DISTANCE))
+    box.west, box.south, box.east, box.north = west, south, east, north
 
 
 @inlined
-def _is_due_in_a_panic(tick: Write[lod.Tick] | None, level: lod.Level | None, time: Time, grid: PanicGrid) -> bool:
-    return grid.count > 0 and lod.is_due(tick, level, time)
+def _is_due_in_a_panic(tick: Write[lod.Tick] | None, level: lod.Level | None, time: Time, box: PanicBounds) -> bool:
+    return box.west < box.east and lod.is_due(tick, level, time)
 
 
-@ecs.processor(all_of=[Citizen], none_of=[Panicked], chunk_filter=_is_due_in_a_panic, group="city", after=index_panic)
+@ecs.processor(all_of=[Citizen], none_of=[Panicked], chunk_filter=_is_due_in_a_panic, group="city", after=bound_panic)
 @compiled
 def catch_panic(
     entity: Entity,
     position: Position,
     elapsed: lod.Elapsed | None,
-    frights: Lookup[Fright],
-    grid: PanicGrid,
+    panicked: PanickedCitizens,
+    box: PanicBounds,
     time: Time,
     random: Random,
     commands: Commands,
 ) -> None:
-    if not (grid.west <= position.x <= grid.east and grid.south <= position.y <= grid.north):
+    if not (box.west <= position.x <= box.east and box.south <= position.y <= box.north):
         return
     if random.uniform() < math.exp((time.dt if elapsed is None else elapsed.dt) / -REACTION_TIME):
         return
-    for other in neighbours(grid, position.x, position.y, REACH):
-        if frights[other.entity].until > time.elapsed:
-            commands.set(entity, frights[other.entity])
+    for other in panicked.within(position, CATCHING_DISTANCE):
+        if other.fright.until > time.elapsed:
+            commands.set(entity, other.fright)
             commands.signal(entity, "alarm")
             return

@@ -2,7 +2,7 @@
 
 import ecs
 from ecs import Commands, Entity, Random, Write
-from systems.city.elements import Aim, Citizen, CityPlan, Fright, Leg, Panicked, Seated
+from systems.city.elements import Aim, Citizen, CityPlan, Fright, Panicked, RouteSegment, Seated
 from systems.city.layout import (
     NO_PAVEMENT,
     PLACES_A_BLOCK,
@@ -13,7 +13,7 @@ from systems.city.layout import (
     point_of,
     seat_offsets,
 )
-from systems.city.routes import Goal, choose_leg, go_to_spot, leave_for_pavement
+from systems.city.routes import Goal, choose_segment, go_to_spot, leave_for_pavement
 from systems.crowd.walking.elements import Position
 from systems.jit import compiled, inlined
 from systems.states import Machine, Places, State, Visit, Visiting
@@ -48,7 +48,7 @@ BEHAVIOUR = Machine(
 @ecs.processor(signals="set off", group="city")
 def set_off(
     entity: Entity,
-    leg: Write[Leg],
+    segment: Write[RouteSegment],
     citizen: Write[Citizen],
     visit: Write[Visit],
     state: State,
@@ -66,22 +66,22 @@ def set_off(
         if not (citizen.has_errand or is_fleeing):
             visit.place = _choose_place(x, y, visit.place, plan, random)
         citizen.has_errand = not is_fleeing
-        if leg.aim != Aim.FAR_SIDE:  # Whoever is in the road goes on over it.
-            choose_leg(leg, x, y, goal_of(visit, fright, is_fleeing, plan), plan, random)
+        if segment.aim != Aim.FAR_SIDE:  # Whoever is in the road goes on over it.
+            choose_segment(segment, x, y, goal_of(visit, fright, is_fleeing, plan), plan, random)
     elif state.name == "queue":
         citizen.has_errand = False
         if visit.at >= 0 and visit.seat < 0:
             # Counted by tickets, so that nobody takes the spot of someone who is still there.
             spot = (places.visits[visit.at] + places.waiting[visit.at]) % QUEUE_LENGTH
-            go_to_spot(leg, visit.at, plan.columns, QUEUE_START + spot * QUEUE_SPACING, QUEUE_DEPTH, Aim.QUEUE)
+            go_to_spot(segment, visit.at, plan.columns, QUEUE_START + spot * QUEUE_SPACING, QUEUE_DEPTH, Aim.QUEUE)
     elif state.name == "enter":
         along, depth = seat_offsets(visit.seat)
-        go_to_spot(leg, visit.at, plan.columns, along, depth, Aim.SEAT)
+        go_to_spot(segment, visit.at, plan.columns, along, depth, Aim.SEAT)
     elif state.name == "leave" or state.name == "escape":
         if pavement_at(x) == NO_PAVEMENT and pavement_at(y) == NO_PAVEMENT:
-            leave_for_pavement(leg, x, y, Aim.DOOR)
+            leave_for_pavement(segment, x, y, Aim.DOOR)
         else:
-            leg.is_done = True
+            segment.is_done = True
             commands.signal(entity, "arrived")
 
 

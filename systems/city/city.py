@@ -11,13 +11,14 @@ import numpy as np
 
 import ecs
 from systems import lod, traffic
-from systems.city import alarm, elements, walking
+from systems.city import alarm, elements, migration, walking
 from systems.city.behaviour import BEHAVIOUR
-from systems.city.elements import FORMAT, Citizen, CityPlan
+from systems.city.elements import FORMAT, Citizen, CityPlan, Seated
 from systems.city.ordering import keep_in_order
 from systems.city.planning import DECISION_STEPS, DT, make_plan
 from systems.city.population import populate
 from systems.crowd.walking import elements as crowd
+from systems.crowd.walking.setup import add_walking
 from systems.geometry.tiles import Tiles
 from systems.geometry.walls import Walls
 from systems.spatial import NeighbourGrid
@@ -38,9 +39,9 @@ LARGE_CITY, SMALL_CHUNKS, LARGE_CHUNKS = 250_000, 1 << 17, 1 << 19
 # Between their drivers' decisions, only the vehicles in full detail move.
 _GLIDE = ecs.processor(glide, none_of=[lod.Far], group="traffic", after="drive")
 _ELEMENTS: tuple[Any, ...] = (
-    *(crowd.Position, crowd.Velocity, crowd.Heading, crowd.Walker, crowd.Facing, crowd.Impatience),
-    *(Citizen, CityPlan, elements.Fright, elements.Leg, elements.Order, elements.VehicleOrder, alarm.PanicGrid),
-    *(NeighbourGrid, Tiles, Walls, Places, Visit, *BEHAVIOUR.elements, *lod.ELEMENTS, *traffic.ELEMENTS),
+    *(crowd.Walker, crowd.Workload, Tiles, Walls, NeighbourGrid, Places, Visit, *BEHAVIOUR.elements, *lod.ELEMENTS),
+    *(Citizen, CityPlan, elements.Fright, elements.RouteSegment, elements.VehicleOrder, alarm.PanicBounds),
+    *(*traffic.ELEMENTS, *migration.RELEASED),
 )
 
 
@@ -73,24 +74,21 @@ class City:
         self.world = world = ecs.World(chunk_bytes, seed=seed, threads=threads)
         """Its entities are the people, the vehicles and, with level of detail, the viewer."""
         self._plan = world.add_resource(plan)
-        for resource in (
-            *walking.make_resources(self.bounds, plan.people),
-            alarm.make_panic_grid(self.bounds, plan.people),
-        ):
-            world.add_resource(resource)
+        world.add_resource(alarm.PanicBounds)
         populate(world, self._plan, np.random.default_rng(seed))
-        self._furnish()
+        self._add_systems()
         if len(plan.periods):
             world.spawn(1, lod.Viewer(self.bounds[2] / 2, self.bounds[3] / 2))
 
-    def _furnish(self) -> None:
+    def _add_systems(self) -> None:
         """Add the processors, to a new world or a loaded one."""
         world, plan = self.world, self._plan
         network, demand = grid_network(plan.columns, plan.rows), traffic.Demand(roaming=plan.vehicles)
         self.traffic = traffic.Traffic(world, network, demand, seed=plan.seed, every=DECISION_STEPS, glide=False)
         """The vehicles' own `Traffic`."""
         BEHAVIOUR.install(world, every=DECISION_STEPS)
-        world.add_processors(walking.PROCESSORS, alarm.index_panic, alarm.catch_panic, _GLIDE)
+        add_walking(world, none_of=[lod.Far, Seated])
+        world.add_processors(walking.PROCESSORS, alarm.bound_panic, alarm.catch_panic, _GLIDE)
         keep_in_order(world, plan)
         if periods := dict(zip(plan.distances.tolist(), plan.periods.tolist(), strict=True)):
             lod.install(world, crowd.Position, periods)
@@ -111,10 +109,12 @@ class City:
             city._plan = city.world.resource(CityPlan)
         except ecs.MissingElementError:
             raise ecs.SnapshotError(f"{path} holds a world, but not a city") from None
+        if city._plan.format == 1:
+            migration.migrate(city.world)
         if city._plan.format != FORMAT:
             raise ecs.SnapshotError(f"{path} is a city of format {city._plan.format}, and this Jostle reads {FORMAT}")
         install_places(city.world)
-        city._furnish()
+        city._add_systems()
         return city
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 import ecs
 from ecs import f32, f64, i8, i32, u32
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Citizen(ecs.Fragment):
@@ -48,7 +48,7 @@ class Aim(enum.IntEnum):
     SEAT = 5
 
 
-class Leg(ecs.Fragment):
+class RouteSegment(ecs.Fragment):
     """A straight part of a route: where it ends, its direction, and the box that the walker's centre stays in."""
 
     x: f32 = 0.0
@@ -64,13 +64,9 @@ class Leg(ecs.Fragment):
     is_done: bool = True
 
 
-class Order(ecs.Fragment):
+class VehicleOrder(ecs.Fragment):
     """The key that keeps rows in spatial order."""
 
-    key: u32 = 0
-
-
-class VehicleOrder(ecs.Fragment):
     key: u32 = 0
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 import ecs
-from systems.city.elements import Aim, Citizen, CityPlan, Fright, Leg, Order
+from systems.city.elements import Aim, Citizen, CityPlan, Fright, RouteSegment
 from systems.city.layout import MOST_SEAT_ROWS, PLACES_A_BLOCK, QUEUE_LENGTH, SEATS_A_ROW, point_of, seat_offsets
-from systems.crowd.walking.elements import Facing, Heading, Impatience, Position, Velocity, Walker
+from systems.crowd.walking.elements import Position, Walker
 from systems.states import State, Visit, install_places
 from systems.traffic.grid import FRONTAGE, PITCH
 
@@ -41,5 +41,12 @@ def _spawn(
     world: ecs.World, state: str, place: np.ndarray, points: tuple[np.ndarray, np.ndarray], random: np.random.Generator
 ) -> None:
     pace = PACE + PACE_DEVIATION * random.standard_normal(len(place)).clip(-2, 2)
-    values = Position(*points), Citizen(pace), Visit(place), State(state), Leg(aim=Aim.SEAT), Walker(desired_speed=0)  # type: ignore[arg-type]
-    world.spawn(len(place), *values, Velocity, Heading, Facing, Impatience, Fright, Order)
+    values = (
+        Position(*points),
+        Citizen(pace),
+        Visit(place),
+        State(state),
+        RouteSegment(aim=Aim.SEAT),
+        Walker(desired_speed=0),
+    )  # type: ignore[arg-type]
+    world.spawn(len(place), *values, Fright)

@@ -1,4 +1,4 @@
-"""Choosing the next leg of a walk.
+"""Choosing the next segment of a walk.
 
 Any staircase through a lattice is a shortest way, so a route is never stored or searched for: at each corner a
 person takes a pavement or a crossing that leads towards their goal.
@@ -7,7 +7,7 @@ person takes a pavement or a crossing that leads towards their goal.
 from typing import NamedTuple
 
 from ecs import Random
-from systems.city.elements import Aim, CityPlan, Leg
+from systems.city.elements import Aim, CityPlan, RouteSegment
 from systems.city.layout import (
     HALF_WIDTH,
     MARGIN,
@@ -23,7 +23,7 @@ from systems.jit import compiled, inlined
 from systems.traffic import grid
 from systems.traffic.grid import FRONTAGE, KERB, PAVEMENT_WIDTH, PITCH
 
-# A leg ends this far into the pavement that comes next.
+# A segment ends this far into the pavement that comes next.
 STEP_IN = 0.6
 # To the right of a pavement's middle. People mostly keep right, and wait there, out of the way of those who come.
 WALKING_LINES, WAITING_LINES = (-0.4, 1.7), (0.3, 2.1)
@@ -43,11 +43,11 @@ class Goal(NamedTuple):
 
 
 @compiled
-def choose_leg(leg: Leg, x: float, y: float, goal: Goal, plan: CityPlan, random: Random) -> None:
+def choose_segment(segment: RouteSegment, x: float, y: float, goal: Goal, plan: CityPlan, random: Random) -> None:
     """Set off from anywhere on a block."""
     column, row = pavement_at(x), pavement_at(y)
     if column == NO_PAVEMENT and row == NO_PAVEMENT:
-        leave_for_pavement(leg, x, y, Aim.CORNER)
+        leave_for_pavement(segment, x, y, Aim.CORNER)
         return
     if goal.is_threat:
         east, north = _way_from(x - goal.x, column, 2 * plan.columns), _way_from(y - goal.y, row, 2 * plan.rows)
@@ -60,9 +60,9 @@ def choose_leg(leg: Leg, x: float, y: float, goal: Goal, plan: CityPlan, random:
         may_go_east = east != 0 and (north == 0 or not passes_x)
         goes_east = may_go_east and (north == 0 or passes_y or random.uniform() < 0.5)
     if row != NO_PAVEMENT and (goes_east or column == NO_PAVEMENT):
-        _follow(leg, True, x, row, east, goal, plan, random)
+        _follow(segment, True, x, row, east, goal, plan, random)
     else:
-        _follow(leg, False, y, column, north, goal, plan, random)
+        _follow(segment, False, y, column, north, goal, plan, random)
 
 
 @inlined
@@ -84,29 +84,36 @@ def _way_to(coordinate: float, goal: float, pavement: int) -> tuple[int, bool]:
 
 @inlined
 def _follow(
-    leg: Leg, goes_east: bool, along: float, pavement: int, sign: int, goal: Goal, plan: CityPlan, random: Random
+    segment: RouteSegment,
+    goes_east: bool,
+    along: float,
+    pavement: int,
+    sign: int,
+    goal: Goal,
+    plan: CityPlan,
+    random: Random,
 ) -> None:
     """Go along a pavement: to the kerb if that is next, or else to the goal's door or the next corner."""
     block, corner, middle = block_at(along), pavement_at(along), middle_of(pavement)
     goal_along, goal_across = (goal.x, goal.y) if goes_east else (goal.y, goal.x)
     if corner != NO_PAVEMENT and (corner % 2 == 1) == (sign > 0):
-        street, lines, leg.aim = block + (sign > 0), WAITING_LINES, Aim.KERB
-        leg.crossing = crossing_number(plan.columns, plan.rows, street, pavement, goes_east)
+        street, lines, segment.aim = block + (sign > 0), WAITING_LINES, Aim.KERB
+        segment.crossing = crossing_number(plan.columns, plan.rows, street, pavement, goes_east)
         end = street * PITCH - sign * (KERB + random.uniform(BACK_FROM_KERB[0], BACK_FROM_KERB[1]))
         low, high = middle_of(corner) - HALF_WIDTH, middle_of(corner) + HALF_WIDTH
     else:
         low, high, lines = block * PITCH + KERB + MARGIN, (block + 1) * PITCH - KERB - MARGIN, WALKING_LINES
         if not goal.is_threat and abs(goal_across - middle) < SAME and low < goal_along < high:
-            end, leg.aim = goal_along, Aim.DOOR
+            end, segment.aim = goal_along, Aim.DOOR
         else:
-            end, leg.aim = (block + 0.5) * PITCH + sign * (PITCH / 2 - FRONTAGE + STEP_IN), Aim.CORNER
+            end, segment.aim = (block + 0.5) * PITCH + sign * (PITCH / 2 - FRONTAGE + STEP_IN), Aim.CORNER
     line = middle + (-sign if goes_east else sign) * random.uniform(lines[0], lines[1])
-    _lay(leg, goes_east, sign, end, line, (low, high), (middle - HALF_WIDTH, middle + HALF_WIDTH))
+    _lay(segment, goes_east, sign, end, line, (low, high), (middle - HALF_WIDTH, middle + HALF_WIDTH))
 
 
 @inlined
 def _lay(
-    leg: Leg,
+    segment: RouteSegment,
     goes_east: bool,
     sign: int,
     end: float,
@@ -114,42 +121,44 @@ def _lay(
     length: tuple[float, float],
     width: tuple[float, float],
 ) -> None:
-    leg.x, leg.y = (end, line) if goes_east else (line, end)
-    leg.east, leg.north = (sign, 0) if goes_east else (0, sign)
-    leg.left, leg.right = length if goes_east else width
-    leg.bottom, leg.top = width if goes_east else length
-    leg.is_done = False
+    segment.x, segment.y = (end, line) if goes_east else (line, end)
+    segment.east, segment.north = (sign, 0) if goes_east else (0, sign)
+    segment.left, segment.right = length if goes_east else width
+    segment.bottom, segment.top = width if goes_east else length
+    segment.is_done = False
 
 
 @inlined
-def step_off_kerb(leg: Leg) -> None:
-    """Stretch a leg that ended at the kerb over the street."""
-    goes_east, sign = leg.east != 0, leg.east + leg.north
-    street = (block_at(leg.x if goes_east else leg.y) + (sign > 0)) * PITCH
-    line, width = (leg.y, (leg.bottom, leg.top)) if goes_east else (leg.x, (leg.left, leg.right))
+def step_off_kerb(segment: RouteSegment) -> None:
+    """Stretch a segment that ended at the kerb over the street."""
+    goes_east, sign = segment.east != 0, segment.east + segment.north
+    street = (block_at(segment.x if goes_east else segment.y) + (sign > 0)) * PITCH
+    line, width = (
+        (segment.y, (segment.bottom, segment.top)) if goes_east else (segment.x, (segment.left, segment.right))
+    )
     length = (street - FRONTAGE + MARGIN, street + FRONTAGE - MARGIN)
-    _lay(leg, goes_east, sign, street + sign * (KERB + STEP_IN), line, length, width)
-    leg.aim = Aim.FAR_SIDE
+    _lay(segment, goes_east, sign, street + sign * (KERB + STEP_IN), line, length, width)
+    segment.aim = Aim.FAR_SIDE
 
 
 @compiled
-def leave_for_pavement(leg: Leg, x: float, y: float, aim: Aim) -> None:
+def leave_for_pavement(segment: RouteSegment, x: float, y: float, aim: Aim) -> None:
     """Go straight out of a place."""
     middle_x, middle_y = (block_at(x) + 0.5) * PITCH, (block_at(y) + 0.5) * PITCH
     goes_east = abs(x - middle_x) > abs(y - middle_y)
     along, middle, line, centre = (x, middle_x, y, middle_y) if goes_east else (y, middle_y, x, middle_x)
     sign, reach = 1 if along > middle else -1, PITCH / 2 - KERB - MARGIN
     end, width = middle + sign * (PITCH / 2 - FRONTAGE + STEP_IN), (centre - PLACE_WIDTH, centre + PLACE_WIDTH)
-    _lay(leg, goes_east, sign, end, line, (middle - reach, middle + reach), width)
-    leg.aim = aim
+    _lay(segment, goes_east, sign, end, line, (middle - reach, middle + reach), width)
+    segment.aim = aim
 
 
 @compiled
-def go_to_spot(leg: Leg, place: int, columns: int, along: float, depth: float, aim: Aim) -> None:
+def go_to_spot(segment: RouteSegment, place: int, columns: int, along: float, depth: float, aim: Aim) -> None:
     """From in front of a place. Only someone who has a seat may leave the pavement."""
-    leg.x, leg.y = point_of(place, columns, along, depth)
+    segment.x, segment.y = point_of(place, columns, along, depth)
     near_x, near_y = point_of(place, columns, -PLACE_WIDTH, MARGIN - PAVEMENT_WIDTH)
     far_x, far_y = point_of(place, columns, PLACE_WIDTH, PLACE_DEPTH if aim == Aim.SEAT else -MARGIN)
-    leg.left, leg.right = min(near_x, far_x), max(near_x, far_x)
-    leg.bottom, leg.top = min(near_y, far_y), max(near_y, far_y)
-    leg.aim, leg.is_done = aim, False
+    segment.left, segment.right = min(near_x, far_x), max(near_x, far_x)
+    segment.bottom, segment.top = min(near_y, far_y), max(near_y, far_y)
+    segment.aim, segment.is_done = aim, False

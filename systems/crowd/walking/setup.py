@@ -1,7 +1,8 @@
 """Adding walking to a world."""
 
 from collections.abc import Iterable
-from typing import Any
+from types import FunctionType
+from typing import Any, get_type_hints
 
 import numpy as np
 import shapely
@@ -10,11 +11,13 @@ from shapely.geometry.base import BaseGeometry
 import ecs
 from ecs import Column, Commands, Entity, Gather, Mask, Write
 from systems import spatial
-from systems.crowd.walking.elements import Intent, Position, Sight, Walker, Workload
+from systems.crowd.walking.elements import Intent, Position, Sight, Walker, Walkers, Workload
 from systems.crowd.walking.models import DEFAULT_MODEL, model_processors, walks_by
 from systems.crowd.walking.movement import apply_limits, move, sort_walkers
+from systems.crowd.walking.surroundings import MovingWalkers
 from systems.geometry.plan import Plan, lattice_for
 from systems.geometry.walls import Walls, index_walls, open_ground
+from systems.jit import compiled
 from systems.plans.wkt import check_coordinates, parse_area, parts, unite
 from systems.scenario import limits
 from systems.scenario.errors import ScenarioError, at, excerpt
@@ -28,18 +31,22 @@ def add_walking(
     plan: str | BaseGeometry | tuple[Plan, Walls] | None = None,
     *,
     model: str | Iterable[str] = DEFAULT_MODEL,
+    none_of: Iterable[Any] = (),
 ) -> None:
     """Make every `Walker` in a world walk along their `Heading`, round each other and within the walls of a plan.
 
     `plan` is the walkable area in metres, as WKT or a shapely polygon. With none, the ground has no walls and no end.
     `model` names the model that everyone walks by. Given a list, each walker has the `walks_by` of one of them.
+    Walkers who have a tag in `none_of` are neither moved nor avoided.
 
     Raises `ScenarioError` for a plan that cannot be used, or a model that does not exist.
     """
-    processors = model_processors([model] if isinstance(model, str) else model)
+    processors = [apply_limits, *model_processors([model] if isinstance(model, str) else model), move, sort_walkers]
+    if none_of := tuple(none_of):
+        processors = [_leaving_out(each, none_of) for each in processors]
     ground = None if plan is None else plan if isinstance(plan, tuple) else _survey(plan)
     tiles, walls = (ground[0].tiles, ground[1]) if ground else open_ground()
-    world.add_processors(index_neighbours, apply_limits, processors, move, sort_walkers)
+    world.add_processors(index_neighbours, processors)
     for resource in (tiles, walls, spatial.make_grid(_GRID_BOUNDS, _GRID_RADIUS, 0)):
         world.add_resource(resource)
     if not any(isinstance(resource, Workload) for resource in world.resources()):
@@ -61,6 +68,21 @@ def _survey(plan: str | BaseGeometry) -> tuple[Plan, Walls]:
             )
     surveyed = Plan(area, lattice_for(area)[0])
     return surveyed, index_walls(surveyed)
+
+
+def _leaving_out(processor: ecs.Processor, tags: tuple[Any, ...]) -> ecs.Processor:
+    """A copy for which those with these tags are missing from its query, and from any space that it searches."""
+    old: Any = processor.python_function
+    new = FunctionType(old.__code__, old.__globals__, old.__name__, old.__defaults__, old.__closure__)
+    new.__qualname__ = f"<some>.{old.__qualname__}"  # Or it would count as a later definition of the original.
+    new.__annotations__ = {
+        name: type(kind.__name__, (kind,), {}, none_of=tags) if kind in (Walkers, MovingWalkers) else kind
+        for name, kind in get_type_hints(old, include_extras=True).items()
+    }
+    kept = {key: getattr(processor, key) for key in ("name", "all_of", "group", "before", "after", "every", "checked")}
+    if processor.name in ("walk", "move"):  # These names stay free for users; as groups they still order others.
+        kept |= {"name": f"{processor.name}_some", "group": processor.group or processor.name}
+    return ecs.processor(compiled(new), none_of=[*processor.none_of, *tags], **kept)
 
 
 def _give_everyone(world: ecs.World, elements: tuple[Any, ...]) -> None:

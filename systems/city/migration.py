@@ -1,0 +1,41 @@
+"""Bringing a city of format 1 up to date."""
+
+import numpy as np
+
+import ecs
+from ecs import f32, i64, u32
+from systems.city.alarm import PanicBounds
+from systems.city.elements import FORMAT, CityPlan, RouteSegment
+from systems.crowd.walking import migration as walking
+from systems.spatial import NeighbourGrid
+
+
+class Leg(RouteSegment):
+    """The name that `RouteSegment` had."""
+
+
+class Order(ecs.Fragment):
+    key: u32 = 0
+
+
+class PanicGrid(NeighbourGrid):
+    count: i64 = 0
+    west: f32 = 0.0
+    south: f32 = 0.0
+    east: f32 = 0.0
+    north: f32 = 0.0
+
+
+RELEASED = (Leg, Order, PanicGrid, *walking.RELEASED)
+"""To list in `World.load`."""
+
+
+def migrate(world: ecs.World) -> None:
+    walking.migrate(world)
+    people, old = world.query(Leg).entities(), np.asarray(world.query(Leg).read(Leg))
+    world.add(people, RouteSegment(*(old[name] for name in old.dtype.names or ())))
+    for element in (Leg, Order):
+        world.remove(people, element)
+    world.add_resource(PanicGrid)  # A resource cannot be removed, but an empty one takes no room.
+    world.add_resource(PanicBounds)
+    world.resource(CityPlan).format = FORMAT
