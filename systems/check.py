@@ -18,7 +18,9 @@ from systems.crowd.building.carriageway import SharedRoads
 from systems.crowd.building.site import Site
 from systems.crowd.building.site_plan import SitePlan
 from systems.crowd.walking.models import find_model
-from systems.drawing import figures
+from systems.drawing import figures, marks
+from systems.drawing.plan import draw_scene
+from systems.drawing.scene import Scene, SceneFloor
 from systems.geometry.exits import NODE_REACH
 from systems.geometry.openings import SOLID_DEPTH
 from systems.plans.wkt import parts
@@ -177,8 +179,9 @@ def _describe_traffic(vehicles: "Vehicles") -> list[str]:
 
 
 def _figure_of_roads(roads: RoadMap) -> Figure:
-    figure = figures.new_figure(_WIDTH, min(0.92 * _WIDTH * road_pictures.aspect_of(roads), 11) + 1.2)
-    road_pictures.draw_network(axes := figure.add_subplot(), roads)
+    scene = road_pictures.scene_of(roads)
+    figure = figures.new_figure(_WIDTH, min(0.92 * _WIDTH * scene.aspect, 11) + 1.2)
+    draw_scene(axes := figure.add_subplot(), scene)
     lit = [each.position for each in roads.network.junctions if any(way.signal >= 0 for way in each.connections)]
     if lit:
         style: dict[str, Any] = {"s": 40, "color": figures.SERIES[1], "edgecolors": "white", "zorder": 3}
@@ -213,9 +216,8 @@ def _figure(scenario: Scenario, drawing: SitePlan, findings: _Findings | None) -
 
 def _draw_floor(axes: Axes, scenario: Scenario, drawing: SitePlan, index: int, findings: _Findings | None) -> None:
     level = drawing.levels[index]
-    figures.draw_plan(axes, level.walkable, among_roads=bool(drawing.roads))
-    if drawing.roads:
-        road_pictures.draw_roads(axes, drawing.roads)
+    plan = Scene.of_floors([SceneFloor(level.name, level.walkable, np.zeros(2))], {})
+    draw_scene(axes, road_pictures.scene_of(drawing.roads, plan))
     axes.set_title(figures.label(level.name), loc="left", **figures.LITERAL)
     ends = [
         (f"{flight.name} ({way})", opening.strip(0, SOLID_DEPTH))
@@ -233,10 +235,10 @@ def _draw_floor(axes: Axes, scenario: Scenario, drawing: SitePlan, index: int, f
     for colour, shapes, filled in kinds:
         here = [(name, shape) for name, shape in shapes if drawing.level_of(shape) == index]
         for name, shape in here:
-            figures.mark(axes, level.frame.placed(shape), colour, name if len(here) <= MOST_NAMES else "", filled)
+            marks.mark(axes, level.frame.placed(shape), colour, name if len(here) <= MOST_NAMES else "", filled)
     if findings:
         if pockets := [pocket for pocket in findings.pockets if drawing.level_of(pocket) == index]:
-            path = figures.outline(level.frame.placed(shapely.union_all(pockets)))
+            path = marks.outline(level.frame.placed(shapely.union_all(pockets)))
             axes.add_patch(PathPatch(path, fc=(figures.ALARM, 0.45), ec=figures.ALARM, hatch="////", lw=1, zorder=2.6))
         starts = findings.starts[:: len(findings.starts) // MOST_DOTS + 1]
         starts = starts[drawing.level_at(starts) == index] + level.frame.origin

@@ -48,6 +48,7 @@ def street_scene_of(
         crossings=list(roads.crossings),
         places=list(places),
         buildings=list(buildings),
+        signals=roads.signals,
         vehicles=True,
         look=look,
     )

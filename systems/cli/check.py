@@ -1,5 +1,6 @@
 """`jostle check`."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -33,11 +34,13 @@ def check(
         try:
             plugins = crowd.load_plugins(plugin or ())
             loaded = crowd.Scenario.load(scenario)
-            experiment = ScenarioExperiment.of(loaded, plugins)
-            require_writable(picture, overwrite or not out, [*loaded.input_files(), *experiment.files()])
+            inputs = [*loaded.input_files(), *plugins.files]
+            with suppress(crowd.ScenarioError):  # A bad sweep is reported once the picture is drawn.
+                inputs += ScenarioExperiment.of(loaded, plugins).files()
+            require_writable(picture, overwrite or not out, inputs)
             print(*systems.check.check(loaded, picture, plugins), sep="\n")
             if loaded.sweep:
-                experiment.check(loaded.seed)
+                ScenarioExperiment.of(loaded, plugins).check(loaded.seed)
                 print(f"sweep: all {len(combinations(loaded.sweep)):,} variants can be run")
         except (crowd.ScenarioError, OSError) as error:
             return fail(error, BAD_INPUT)

@@ -15,6 +15,7 @@ from shapely.geometry.base import BaseGeometry
 
 from systems.geometry import doorways
 from systems.geometry.shapes import points_of
+from systems.geometry.signal_lines import SignalLines
 
 Bounds = tuple[float, float, float, float]
 Points = NDArray[np.float32]
@@ -32,6 +33,10 @@ COLOURS = {
     "crossing": "#f3e3a6",
     "building": "#dedad2",
     "place": "#c9e4c5",
+    "green": "#00b84a",
+    "amber": "#ffb000",
+    "red": "#f0142c",
+    "off": "#6b7280",
 }
 
 
@@ -61,19 +66,37 @@ class Scene:
     unit: str = ""
     scenery: Mapping[str, Sequence[BaseGeometry]] = field(default_factory=dict)
     """Any of `markings`, `pavements`, `crossings`, `buildings` and `places`."""
+    signals: Sequence[SignalLines] = ()
 
     @classmethod
     def of_floors(cls, floors: Sequence[SceneFloor], exits: dict[str, BaseGeometry]) -> "Scene":
         origin = floors[0].origin if len(floors) == 1 else np.zeros(2)
         return cls(extent_of(floor.ground for floor in floors), origin, floors, exits=exits, unit="m")
 
-    def with_roads(self, roads: Sequence[BaseGeometry], scenery: Mapping[str, Any]) -> "Scene":
+    @classmethod
+    def of_bounds(cls, bounds: Sequence[float], origin: NDArray[np.float64]) -> "Scene":
+        """Nothing yet but these bounds, in the world's metres."""
+        return cls(shifted(bounds, -origin), origin, unit="m")
+
+    @property
+    def aspect(self) -> float:
+        """Its height over its width, with a margin."""
+        left, bottom, right, top = self.bounds
+        return (top - bottom + 2 * self.margin) / (right - left + 2 * self.margin)
+
+    @property
+    def margin(self) -> float:
+        left, bottom, right, top = self.bounds
+        return (0.05 if self.exits or len(self.floors) > 1 else 0.025) * max(right - left, top - bottom)
+
+    def with_roads(self, roads: Any, scenery: Mapping[str, Any], signals: Sequence[SignalLines] = ()) -> "Scene":
         """They are in the world's coordinates. A small plan in a large network stays all that is shown at first."""
         roads = list(moved(np.array(roads, object), -self.origin))
         scenery = {kind: list(moved(np.array(shapes, object), -self.origin)) for kind, shapes in scenery.items()}
         own, whole = shapely.box(*self.bounds), extent_of([shapely.box(*self.bounds), *roads])
         bounds = self.bounds if own.area < shapely.box(*whole).area / 4 else whole
-        return replace(self, bounds=bounds, roads=[*roads, *self.roads], scenery=scenery)
+        signals = [each._replace(lines=each.lines - self.origin) for each in signals]
+        return replace(self, bounds=bounds, roads=[*roads, *self.roads], scenery=scenery, signals=signals)
 
     def floor(self, name: str) -> SceneFloor:
         for floor in self.floors:
@@ -123,7 +146,10 @@ class Scene:
     def labels(self) -> list[dict[str, Any]]:
         """Each goes over its shape, or under an exit that has no ground below it."""
         floors = [_label(floor.name, floor.ground, "wall", False) for floor in self.floors if len(self.floors) > 1]
-        return floors + [self._exit_label(name, shape) for name, shape in self.exits.items()]
+        return floors + self.exit_labels()
+
+    def exit_labels(self) -> list[dict[str, Any]]:
+        return [self._exit_label(name, shape) for name, shape in self.exits.items()]
 
     def _exit_label(self, name: str, shape: BaseGeometry) -> dict[str, Any]:
         """Outside the plan and past any doorway, if that is near."""
@@ -147,6 +173,7 @@ class Scene:
                 kind: [line.round(digits).ravel().tolist() for line in lines] for kind, lines in self.shapes().items()
             },
             "labels": self.labels(),
+            "signals": [each.to_json() for each in self.signals],
             "colours": COLOURS,
             "unit": self.unit,
         }
@@ -212,13 +239,8 @@ def inside(points: Points, bounds: Any) -> NDArray[np.bool_]:
 
 def _label(text: str, shape: BaseGeometry, kind: str, under: bool) -> dict[str, Any]:
     left, bottom, right, top = shape.bounds
-    return {
-        "text": text,
-        "x": (left + right) / 2,
-        "y": bottom if under else top,
-        "under": under,
-        "colour": COLOURS[kind],
-    }
+    x, y = (left + right) / 2, bottom if under else top
+    return {"text": text, "x": x, "y": y, "under": under, "colour": COLOURS[kind]}
 
 
 def _is_point(item: Any) -> bool:

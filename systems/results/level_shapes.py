@@ -1,12 +1,15 @@
 """The ground of a run, as its outputs need it."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import shapely
 from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
+
+from systems.geometry.signal_lines import SignalLines
 
 Shapes = dict[str, BaseGeometry]
 
@@ -28,9 +31,12 @@ class LevelShapes:
     """On a floor, the end of each stair; on a stair, its top."""
     scenery: Shapes = field(default_factory=dict)
     """Beside roads: their `markings`, `pavements` and `crossings`."""
+    signals: Sequence[SignalLines] = ()
 
     def metadata(self) -> dict[str, str]:
         """What a trajectory file says of its level, beside the walkable area."""
         exits = {name: shapely.to_wkt(shape, rounding_precision=5) for name, shape in self.exits.items()}
         scenery = {kind: shapely.to_wkt(shape, rounding_precision=2) for kind, shape in self.scenery.items()}
+        if self.signals:
+            scenery["signals"] = json.dumps([each.to_json() for each in self.signals])
         return {"floor": self.name, "stair": json.dumps(self.is_stair), "exits": json.dumps(exits), **scenery}

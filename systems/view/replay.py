@@ -18,10 +18,10 @@ from systems.drawing.scene import Scene
 from systems.results.files.atomic import new_file
 from systems.view.assets import asset, script
 from systems.view.colours import Colouring, plain_legend
+from systems.view.frame import ViewFrame
 from systems.view.packing import girths_of, packed_bodies
 from systems.view.recordings.recording import Recording, Tracks, crowding, spread
 from systems.view.recordings.run_folder import recording_of
-from systems.view.sources.world import ViewFrame
 
 MOST_SAMPLES = 3_000_000
 """Positions in a replay. Each takes 2 to 8 bytes of the file."""

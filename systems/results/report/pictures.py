@@ -1,24 +1,25 @@
 """The maps of a run, and the overview."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.patches import PathPatch
 from numpy.typing import NDArray
 
-from systems.drawing import figures
+from systems.drawing import figures, marks
 from systems.drawing.figures import ALARM, SERIES, new_figure
-from systems.drawing.side_by_side import SideBySide
+from systems.drawing.plan import draw_scene
 from systems.results.level_shapes import LevelShapes
 from systems.results.measures.maps import DENSITY_MEMORY
 from systems.results.report import charts, road_pictures
+from systems.results.report.road_pictures import MapScale
 from systems.results.report.summary_text import headline
 from systems.results.run_data import RunData
+from systems.results.side_by_side import SideBySide
 from systems.scenario.errors import suggestion
 
 MOST_LABELS = 16
@@ -27,18 +28,10 @@ _MOST_PIXELS = 400
 _WIDTH = 13.0
 
 
-class _Scale(NamedTuple):
-    title: str
-    unit: str
-    colours: str
-    top: float | None
-    """Fixed, so that two runs can be compared; or None to follow the values."""
-
-
 _SCALES = {
-    "peak_density": _Scale(f"Peak density, averaged over {DENSITY_MEMORY:g} s", "people/m²", "magma_r", 6.0),
-    "mean_density": _Scale("Mean density over the run", "people/m²", "viridis_r", None),
-    "jam_time": _Scale("Time spent in jams", "person-seconds/m²", "YlOrRd", None),
+    "peak_density": MapScale(f"Peak density, averaged over {DENSITY_MEMORY:g} s", "people/m²", "magma_r", 6.0),
+    "mean_density": MapScale("Mean density over the run", "people/m²", "viridis_r"),
+    "jam_time": MapScale("Time spent in jams", "person-seconds/m²", "YlOrRd"),
 }
 SHOWN = ("paths", *_SCALES, *road_pictures.SCALES)
 
@@ -47,9 +40,9 @@ def overview(result: RunData) -> Figure:
     scene, rows = result._scene, []
     sheet = SideBySide(scene.levels) if scene.levels else None
     if sheet:
-        rows += _rows(("paths", "peak_density"), "departures", sheet.aspect)
+        rows += _rows(("paths", "peak_density"), "departures", sheet.scene.aspect)
     if scene.traffic:
-        rows += _rows(("traffic", "delays"), "vehicles", road_pictures.aspect_of(scene.traffic.roads))
+        rows += _rows(("traffic", "delays"), "vehicles", road_pictures.scene_of(scene.traffic.roads).aspect)
     mosaic, heights = zip(*rows, strict=True)
     figure = new_figure(_WIDTH, sum(heights) + 0.6)
     figure.suptitle(headline(result.summary), fontsize=15, fontweight="bold")
@@ -86,15 +79,14 @@ def draw_on(sheet: SideBySide | None, axes: Axes, result: RunData, show: str) ->
         return road_pictures.draw(axes, result, show)
     if sheet is None:
         raise ValueError(f"cannot show {show!r}, since this run has no people; show 'traffic' or 'delays'")
-    floor = sheet.draw(axes, among_roads=bool(result._scene.traffic))
-    if result._scene.traffic:
-        road_pictures.draw_roads(axes, result._scene.traffic.roads)
+    traffic = result._scene.traffic
+    ground = draw_scene(axes, road_pictures.scene_of(traffic.roads if traffic else None, sheet.scene))
     if show == "paths":
         _draw_paths(sheet, axes, result)
         _draw_marks(sheet, axes, ("stages", "areas", "landings", "lines", "exits"), named=True)
         _draw_stranded(sheet, axes, result)
     else:
-        _draw_map(sheet, axes, result, show, floor)
+        _draw_map(sheet, axes, result, show, ground)
         _draw_marks(sheet, axes, ("exits",), named=False)
 
 
@@ -126,12 +118,10 @@ def _draw_paths(sheet: SideBySide, axes: Axes, result: RunData) -> None:
 def _draw_marks(sheet: SideBySide, axes: Axes, kinds: tuple[str, ...], named: bool) -> None:
     colours = {"exits": figures.EXIT, "lines": figures.LINE, "areas": figures.AREA, "stages": figures.STAGE}
     for kind in kinds:
-        marks = [(level, name, shape) for level in sheet.levels for name, shape in getattr(level, kind).items()]
-        for level, name, shape in marks:
-            shown = name if named and len(marks) <= MOST_LABELS else ""
-            figures.mark(
-                axes, sheet.shape(level, shape), colours.get(kind, figures.STAIR), shown, filled=kind != "areas"
-            )
+        found = [(level, name, shape) for level in sheet.levels for name, shape in getattr(level, kind).items()]
+        for level, name, shape in found:
+            shown = name if named and len(found) <= MOST_LABELS else ""
+            marks.mark(axes, sheet.shape(level, shape), colours.get(kind, figures.STAIR), shown, filled=kind != "areas")
 
 
 def _draw_stranded(sheet: SideBySide, axes: Axes, result: RunData) -> None:
@@ -141,21 +131,21 @@ def _draw_stranded(sheet: SideBySide, axes: Axes, result: RunData) -> None:
         points = scene.stranded[scene.stranded_levels == scene.levels.index(level)] + level.origin
         axes.plot(*sheet.points(level, points).T, "o", color=ALARM, markersize=size, mew=0, zorder=4, in_layout=False)
         if stall and stall["people"] and (stall["floor"] or "") == level.name:
-            figures.ring(axes, *sheet.points(level, np.array([stall["x"], stall["y"]])))
+            marks.ring(axes, *sheet.points(level, np.array([stall["x"], stall["y"]])))
 
 
-def _draw_map(sheet: SideBySide, axes: Axes, result: RunData, show: str, floor: PathPatch) -> None:
+def _draw_map(sheet: SideBySide, axes: Axes, result: RunData, show: str, ground: Any) -> None:
     scale, values = _SCALES[show], result.maps[show]
     top = scale.top or float(values.max(initial=0)) or 1.0
     colours = colormaps[scale.colours].with_extremes(under="white")
-    side = math.ceil(sheet.span / _MOST_PIXELS)
+    side = math.ceil(np.ptp(np.reshape(sheet.scene.bounds, (2, 2)), axis=0).max() / _MOST_PIXELS)
     for level in sheet.levels:
         pixels, extent = _raster(sheet, level, result, values, side)
         style: dict[str, Any] = {"vmin": top * 1e-6, "vmax": top, "interpolation": "nearest", "zorder": 1}
         image = axes.imshow(pixels, colours, origin="lower", extent=extent, **style)
         image.set_in_layout(False)
         if side <= 2:
-            image.set_clip_path(floor)
+            image.set_clip_path(ground, axes.transData)
         else:  # Streets of a pixel or less would be clipped away, or hidden by their walls.
             image.set_zorder(2.7)
     figures.colour_bar(axes, image, scale.unit, is_cut=bool(scale.top))
@@ -169,7 +159,7 @@ def _raster(
     maps = result.maps
     rows = (values > 0) & (maps["floor"] == level.name if "floor" in maps else True)
     centres = sheet.points(level, np.column_stack([maps["x"][rows], maps["y"][rows]]))
-    left, bottom = centres.min(axis=0) - 0.5 if len(centres) else sheet.walkable.bounds[:2]
+    left, bottom = centres.min(axis=0) - 0.5 if len(centres) else sheet.scene.origin
     column, row = ((centres - (left, bottom)) // side).astype(int).T
     pixels = np.full((row.max(initial=0) + 1, column.max(initial=0) + 1), np.nan)
     np.fmax.at(pixels, (row, column), values[rows])

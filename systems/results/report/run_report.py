@@ -10,12 +10,12 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from systems.drawing.figures import SERIES, new_figure
-from systems.drawing.side_by_side import SideBySide
 from systems.results.measures.crossings import flow
 from systems.results.measures.maps import DENSITY_MEMORY, JAM_SPEED
 from systems.results.measures.traffic import STANDING, mean_waits
 from systems.results.report import charts, page, pictures, road_pictures, summary_text
 from systems.results.run_data import RunData
+from systems.results.side_by_side import SideBySide
 
 _MOST_ROADS, _MOST_TYPES = 10, 20
 _NOT_SETTINGS = {"name", "area", "line", "wkt", "count", "lower", "upper"}
@@ -99,8 +99,8 @@ def _worst(result: RunData, column: str) -> dict[str, Any] | None:
 
 def _map(sheet: SideBySide | None, result: RunData, show: str) -> str:
     traffic = result._scene.traffic
-    of_roads = traffic and show in road_pictures.SCALES
-    aspect = road_pictures.aspect_of(traffic.roads) if traffic and of_roads else sheet.aspect if sheet else 1
+    plan = sheet.scene if sheet and show not in road_pictures.SCALES else None
+    aspect = (plan or road_pictures.scene_of(traffic.roads if traffic else None)).aspect
     figure = new_figure(page.WIDTH, float(np.clip(0.84 * page.WIDTH * aspect, 1.2, 8.5)) + 0.8)
     pictures.draw_on(sheet, figure.add_subplot(), result, show)
     return page.png(figure, dpi=170)

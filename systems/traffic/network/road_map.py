@@ -1,7 +1,10 @@
 """A road network as shapes, in its own coordinates."""
 
-from collections.abc import Sequence
+import cmath
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,8 +13,14 @@ from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
 from systems.geometry.shapes import Shapes, polygons_of
+from systems.geometry.signal_lines import ASPECTS, SignalLines
 from systems.scenario.errors import ScenarioError
-from systems.traffic.network.parts import Network
+from systems.traffic.network.parts import Connection, Network
+
+_Bar = tuple[int, int, tuple[complex, complex]]
+"""A signal, a link of it, and two ends as x + iy."""
+# Metres. The first vehicle in the queue then leaves the bar in sight.
+_PAST_THE_LINE = 0.3
 
 
 class RoadMap:
@@ -69,10 +78,50 @@ class RoadMap:
     def crossings(self) -> Shapes:
         return _strips(self.network.crossings)
 
+    @cached_property
+    def signals(self) -> list[SignalLines]:
+        groups = defaultdict(list)
+        for signal, link, line in (*_stop_lines(self.network), *_crossing_ends(self.network)):
+            for program in self.network.signals[signal : signal + 1]:
+                phases = tuple((float(s), ASPECTS.get(letters[link : link + 1], "")) for s, letters in program.phases)
+                groups[float(program.offset), phases].append(line)
+        found = (SignalLines(*key, np.array(lines).view(np.float64).reshape(-1, 2, 2)) for key, lines in groups.items())
+        return [each for each in found if each.is_sound()]  # `Traffic` says what is wrong with the others.
+
     @property
     def scenery(self) -> dict[str, Shapes]:
         """What is drawn over the `surfaces`."""
         return {"markings": self.markings, "pavements": self.footways, "crossings": self.crossings}
+
+
+def _stop_lines(network: Network) -> Iterator[_Bar]:
+    """A lane's width is shared among its lights, from the sharpest right turn to the sharpest left."""
+    turns: dict[tuple[int, int], list[Connection]] = defaultdict(list)
+    for way in (way for junction in network.junctions for way in junction.connections if way.signal >= 0):
+        turns[way.from_road, way.from_lane].append(way)
+    for (road, number), ways in turns.items():
+        lane = network.roads[road].lanes[number]
+        end, ahead = _end_of(lane.shape)
+        bends = [cmath.phase((complex(*way.path.shape[-1]) - end) / ahead) for way in ways]
+        lights = list(dict.fromkeys((ways[index].signal, ways[index].link) for index in np.argsort(bends)))
+        edges = [
+            end + ahead * complex(_PAST_THE_LINE, lane.width * (k / len(lights) - 0.5)) for k in range(len(lights) + 1)
+        ]
+        yield from ((*light, line) for light, line in zip(lights, pairwise(edges), strict=True))
+
+
+def _crossing_ends(network: Network) -> Iterator[_Bar]:
+    for crossing in network.crossings:
+        for end, ahead in map(_end_of, (crossing.shape, crossing.shape[::-1]) if crossing.signal >= 0 else ()):
+            half = 0.5j * crossing.width * ahead
+            yield crossing.signal, crossing.link, (end - half, end + half)
+
+
+def _end_of(shape: np.ndarray) -> tuple[complex, complex]:
+    """The last point of a line, and its direction there."""
+    end, *earlier = (complex(*point) for point in shape[::-1])
+    stride = next((end - point for point in earlier if point != end), 1)
+    return end, stride / abs(stride)
 
 
 def _lines(parts: Sequence[Any]) -> Shapes:

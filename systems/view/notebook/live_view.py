@@ -12,8 +12,9 @@ from systems.extras import require
 from systems.view.notebook.player import Player
 from systems.view.notebook.sliders import BoundSlider, Slider
 from systems.view.plots.stills import still_png
+from systems.view.sources.choosing import stepped_source_of
 from systems.view.sources.fields import FieldPath
-from systems.view.sources.world import WorldSource, stepped_source_of
+from systems.view.sources.world import WorldSource
 
 
 class Camera(NamedTuple):
@@ -44,30 +45,30 @@ def live(
     """A view of a `Simulation`, or of a `World` with the fragment that holds its positions and its `dt`.
 
     `colour` is an element, or a field such as `(Health, "points")`. `radius` is a number or such a field. `walls` and
-    `roads` are Shapely geometries or arrays of points. `speed` is in simulated seconds a second. Any other view of
-    the same world is paused.
+    `roads` are Shapely geometries or arrays of points; `roads` may also be a `Traffic` or a `Network`, whose lights are
+    then shown. `speed` is in simulated seconds a second. Any other view of the same world is paused.
     """
-    subject = stepped_source_of(
+    watched = stepped_source_of(
         source, position, dt, colour=colour, radius=radius, walls=walls, roads=roads, bounds=bounds
     )
-    return LiveView(subject, sliders, speed, playing, height)
+    return LiveView(watched, sliders, speed, playing, height)
 
 
 class LiveView:
     """Made by `live`. It steps its world between cells, for as long as it is playing and a browser shows it."""
 
     def __init__(
-        self, subject: WorldSource, sliders: Iterable[Slider], speed: float, playing: bool, height: int
+        self, watched: WorldSource, sliders: Iterable[Slider], speed: float, playing: bool, height: int
     ) -> None:
         require("anywidget", "notebooks", "the live view")
         from IPython.core.getipython import get_ipython
 
         from systems.view.notebook.widget import Widget
 
-        bound = [BoundSlider(slider, subject.world) for slider in sliders]
-        self._player = player = Player(subject, bound, self._send, _kernel_loop())
+        bound = [BoundSlider(slider, watched.world) for slider in sliders]
+        self._player = player = Player(watched, bound, self._send, _kernel_loop())
         player.set_speed(speed)
-        subject.advance(0)  # What cannot compile should fail in this cell.
+        watched.advance(0)  # What cannot compile should fail in this cell.
         self._widget = Widget(height=operator.index(height))
         self._widget.on_msg(lambda _widget, message, _buffers: player.receive(message))
         self._shell = get_ipython()
@@ -122,7 +123,7 @@ class LiveView:
     @property
     def colour(self) -> Any:
         """What entities are coloured by, as `live` takes it. It can be set."""
-        field = self._player.subject.colour
+        field = self._player.watched.colour
         return field and ((field.element, *field.route) if field.route else field.element)
 
     @colour.setter
@@ -153,12 +154,12 @@ class LiveView:
     @property
     def camera(self) -> Camera:
         """With floors, it is in the coordinates of `floor`. The browser widens what is set to the picture's shape."""
-        _, origin = self._player.subject.scene.window(self.floor)
+        _, origin = self._player.watched.scene.window(self.floor)
         return Camera(*shifted(self._player.camera, origin))
 
     @camera.setter
     def camera(self, bounds: Sequence[float]) -> None:
-        _, origin = self._player.subject.scene.window(self.floor)
+        _, origin = self._player.watched.scene.window(self.floor)
         self._player.look_at(shifted(read_bounds(bounds, "camera"), -origin))
 
     @property
@@ -167,12 +168,12 @@ class LiveView:
         return self._player.error
 
     def __repr__(self) -> str:
-        return f"<LiveView of {self._player.subject.world!r}, {'playing' if self.playing else 'paused'}>"
+        return f"<LiveView of {self._player.watched.world!r}, {'playing' if self.playing else 'paused'}>"
 
     def _repr_mimebundle_(self, **keywords: Any) -> Any:
         """The widget, and a still for where a notebook is read without its kernel."""
         data, metadata = self._widget._repr_mimebundle_(**keywords) or ({}, {})
-        still = base64.b64encode(still_png(self._player.subject)).decode()
+        still = base64.b64encode(still_png(self._player.watched)).decode()
         return {**data, "text/plain": repr(self), "image/png": still}, metadata
 
 

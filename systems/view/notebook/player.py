@@ -19,11 +19,12 @@ import ecs
 from systems.drawing.scene import Bounds, read_bounds
 from systems.results.report.summary_text import vehicles
 from systems.view.colours import Colouring, plain_legend
+from systems.view.frame import ViewFrame
 from systems.view.notebook.pacing import Audience, Pacer
 from systems.view.notebook.sliders import BoundSlider
 from systems.view.packing import Packer, Picture
 from systems.view.sources.fields import FieldPath
-from systems.view.sources.world import ViewFrame, WorldSource, entity_of
+from systems.view.sources.world import WorldSource, entity_of
 
 Send = Callable[[dict[str, Any], list[memoryview]], None]
 
@@ -33,22 +34,19 @@ class Player:
     """The one that last played each world. It holds the world, so the id is not reused."""
 
     def __init__(
-        self, subject: WorldSource, sliders: Sequence[BoundSlider], send: Send, loop: asyncio.AbstractEventLoop | None
+        self, watched: WorldSource, sliders: Sequence[BoundSlider], send: Send, loop: asyncio.AbstractEventLoop | None
     ) -> None:
-        self.subject, self._sliders, self._send, self._loop = subject, sliders, send, loop
+        self.watched, self._sliders, self._send, self._loop = watched, sliders, send, loop
         self.playing, self.speed = False, 1.0
         self.selected: ecs.Entity | None = None
         self.floor: str | None = None
         self.error: Exception | None = None
-        self.camera: Bounds = subject.scene.bounds
+        self.camera: Bounds = watched.scene.bounds
         self._camera_move: dict[str, Any] = {"version": 0, "viewer": None, "margin": True}
         self._pixels_across = 900
-        self._awaits_entities = not subject.has_bounds and not subject.world.query(subject.position).count()
-        self._pacer, self._audience, self._packer = (
-            Pacer(subject.dt),
-            Audience(),
-            Packer(subject.scene.unit, subject.plural),
-        )
+        self._awaits_entities = not watched.has_bounds and not watched.world.query(watched.position).count()
+        self._pacer, self._audience = Pacer(watched.dt), Audience()
+        self._packer = Packer(watched.scene.unit, watched.plural)
         self._choices: dict[str, FieldPath] | None = None
         self._recent: deque[tuple[int, ViewFrame]] = deque(maxlen=2)
         self._timer: asyncio.Handle | None = None
@@ -57,11 +55,11 @@ class Player:
 
     def take_over(self) -> None:
         """Pause any other view of this world."""
-        other = self._of_world.get(id(self.subject.world))
+        other = self._of_world.get(id(self.watched.world))
         if other is not None and other is not self and other.playing:
             other.pause()
             other._note = "Paused: another view has taken over this world."
-        self._of_world[id(self.subject.world)] = self
+        self._of_world[id(self.watched.world)] = self
 
     def play(self) -> None:
         self.take_over()
@@ -78,7 +76,7 @@ class Player:
         self.take_over()
         self.error, self._note, self._error_text = None, "", ""
         self.pause()
-        self.subject.advance(steps)
+        self.watched.advance(steps)
 
     def set_speed(self, speed: float) -> None:
         if not speed > 0:
@@ -88,17 +86,17 @@ class Player:
         self.refresh()
 
     def colour_by(self, field: FieldPath | None) -> None:
-        self.subject.colour_by(field)
+        self.watched.colour_by(field)
         self.survey()
 
     def show_floor(self, name: str | None) -> None:
-        bounds, _ = self.subject.scene.window(name)
+        bounds, _ = self.watched.scene.window(name)
         self.floor = name
         self.look_at(bounds, margin=True)
 
     def look_at(self, bounds: Bounds, viewer: str | None = None, margin: bool = False) -> None:
         self.camera = bounds
-        self.subject.look_at(bounds)
+        self.watched.look_at(bounds)
         self._camera_move = {"version": self._camera_move["version"] + 1, "viewer": viewer, "margin": margin}
         self.refresh()
 
@@ -132,7 +130,7 @@ class Player:
                 self._audience.drew(viewer, frame)
                 return self._wake(0)
             case {"kind": "hello"}:
-                scene, sliders = self.subject.scene.to_json(), [slider.to_json() for slider in self._sliders]
+                scene, sliders = self.watched.scene.to_json(), [slider.to_json() for slider in self._sliders]
                 self._send({"kind": "scene", "viewer": viewer, "scene": scene, "sliders": sliders}, [])
                 self._audience.greet(viewer)
                 self._pacer.restart(perf_counter())
@@ -163,7 +161,7 @@ class Player:
 
     def _pick(self, number: int, x: float, y: float, reach: float) -> ecs.Entity | None:
         """Looks in the frame that was clicked, since things have moved on."""
-        frame = dict(self._recent).get(number) or self.subject.frame()
+        frame = dict(self._recent).get(number) or self.watched.frame()
         found = []
         for layer in frame.layers:
             distances = np.hypot(layer.points[:, 0] - x, layer.points[:, 1] - y)
@@ -203,9 +201,9 @@ class Player:
         started = perf_counter()
         if steps := self._pacer.due(started, self.speed):
             self._is_stale = True
-            self.subject.advance(steps)
+            self.watched.advance(steps)
             self._pacer.took(steps, started, perf_counter())
-            self.playing = not self.subject.ending
+            self.playing = not self.watched.ending
 
     def _send_frame(self) -> None:
         started = perf_counter()
@@ -220,31 +218,32 @@ class Player:
         self._audience.sent(started, perf_counter())
 
     def _compose(self) -> tuple[dict[str, Any], list[memoryview]]:
-        subject, frame = self.subject, self.subject.frame()
+        watched, frame = self.watched, self.watched.frame()
         self._recent.append((self._audience.frames, frame))
-        home = subject.home(frame)
+        home = watched.home(frame)
         if self._awaits_entities and len(frame.ids):
             self._awaits_entities = False
             self.look_at(home, margin=True)
         picture = self._packer.density(frame.points, self.camera, self._pixels_across)
-        pictures = [picture := picture or self._points(frame, subject.colouring)]
+        pictures = [picture := picture or self._points(frame, watched.colouring)]
         header: dict[str, Any] = {
             "kind": "frame",
             "picture": picture.description,
-            "legend": picture.legend or (subject.colouring.legend() if subject.colouring else plain_legend()),
+            "legend": picture.legend or (watched.colouring.legend() if watched.colouring else plain_legend()),
             "camera": self._camera_move | {"bounds": self.camera},
             "home": home,
+            "time": watched.time,
             "playing": self.playing,
             "speed": "Infinity" if self.speed == math.inf else self.speed,
             "colours": list(self._menu()),
-            "colour": subject.title_of(subject.colour) if subject.colour else "",
+            "colour": watched.title_of(watched.colour) if watched.colour else "",
             "floor": self.floor or "",
             "sliders": [slider.get() for slider in self._sliders],
             "status": self._status(frame),
             "note": self._note or ("Too many to draw one by one. Zoom in to see them." if picture.legend else ""),
             "error": self._error_text,
         }
-        if frame.vehicles and (colouring := subject.vehicle_colouring):
+        if frame.vehicles and (colouring := watched.vehicle_colouring):
             pictures.append(self._points(frame.vehicles, colouring))
             header["vehicles"] = {"picture": pictures[-1].description, "legend": colouring.legend()}
         buffers = [array.reshape(-1).view(np.uint8).data for each in pictures for array in each.buffers.values()]
@@ -256,17 +255,17 @@ class Player:
 
     def _menu(self) -> dict[str, FieldPath]:
         if self._choices is None:
-            subject = self.subject
-            listed = [*subject.choices(), *filter(None, [subject.colour])]
-            self._choices = {subject.title_of(field): field for field in listed}
+            watched = self.watched
+            listed = [*watched.choices(), *filter(None, [watched.colour])]
+            self._choices = {watched.title_of(field): field for field in listed}
         return self._choices
 
     def _selection(self, frame: ViewFrame) -> dict[str, Any]:
         if self.selected is None:
             return {}
-        if not self.subject.world.is_valid(self.selected):
+        if not self.watched.world.is_valid(self.selected):
             return {"details": {"title": "It has gone", "sections": []}}
-        selection: dict[str, Any] = {"details": self.subject.details(self.selected)}
+        selection: dict[str, Any] = {"details": self.watched.details(self.selected)}
         for layer in frame.layers:
             chosen = layer.take(np.flatnonzero(layer.ids == np.asarray(self.selected).view(np.int64)))
             if len(chosen.ids) and np.isfinite(chosen.points).all():
@@ -275,12 +274,12 @@ class Player:
         return selection
 
     def _status(self, frame: ViewFrame) -> str:
-        subject, pace, count = self.subject, self._pacer.pace, len(frame.ids)
-        parts = [f"{count:,} {subject.noun.lower() if count == 1 else subject.plural}", f"{subject.time:,.2f} s"]
+        watched, pace, count = self.watched, self._pacer.pace, len(frame.ids)
+        parts = [f"{count:,} {watched.noun.lower() if count == 1 else watched.plural}", f"{watched.time:,.2f} s"]
         parts[1:1] = [vehicles(len(frame.vehicles.ids))] if frame.vehicles else []
         if self.playing and pace and pace < 0.9 * self.speed:
             parts.append(f"reaching {float(f'{pace:.2g}'):,g}\N{MULTIPLICATION SIGN}")
-        return " · ".join(filter(None, [*parts, subject.ending]))
+        return " · ".join(filter(None, [*parts, watched.ending]))
 
 
 def _explain(error: Exception) -> str:

@@ -11,30 +11,16 @@ from matplotlib.collections import Collection, EllipseCollection, LineCollection
 from matplotlib.colors import ListedColormap, Normalize, to_rgba_array
 from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
-from matplotlib.patches import PathPatch
-from matplotlib.path import Path
 from numpy.typing import NDArray
 
 from systems.drawing import figures
-from systems.drawing.scene import COLOURS, Bounds, Lines, Points, Scene, inside, shifted
+from systems.drawing.plan import draw_scene, draw_signals
+from systems.drawing.scene import Bounds, Points, Scene, inside, shifted
 from systems.geometry.shapes import corners
 from systems.view.colours import MISSING, PLAIN, Colouring, ramp
+from systems.view.frame import ViewFrame
 from systems.view.packing import count_in_cells, density_title
-from systems.view.sources.world import ViewFrame
 
-_FILLS = {"ground": "ground", "stairs": "stair", "road_areas": "road", "pavements": "ground", "crossings": "crossing"}
-_FILLS |= {"buildings": "building", "places": "place", "exit_areas": "exit"}
-# Colour, width and depth.
-_STROKES = {
-    "roads": ("road", 3.0, 0.5),
-    "markings": ("ground", 0.8, 0.1),
-    "ground": ("wall", 0.8, 3),
-    "walls": ("wall", 0.8, 3),
-    "exit_areas": ("exit", 0.8, 3),
-    "exits": ("exit", 2.4, 3),
-}
-_DETAIL_WIDTH = 50.0
-_MOST_LABELS = 24
 _MOST_CELLS = 16_000_000
 _CELLS_ACROSS = 150
 
@@ -47,43 +33,7 @@ class Canvas:
         self._floor = None if floor is None else scene.floor(floor)
         scene = scene if floor is None else scene.only(floor)
         self.axes, self._scene, self._bounds, self._origin = axes, scene, scene.bounds, scene.origin
-        left, bottom, right, top = shifted(self._bounds, self._origin)
-        margin = (0.045 if scene.labels() else 0.02) * max(right - left, top - bottom)
-        axes.set(xlim=(left - margin, right + margin), ylim=(bottom - margin, top + margin), aspect="equal")
-        self._draw_scene()
-
-    def _draw_scene(self) -> None:
-        axes, scene = self.axes, self._scene
-        shapes = {kind: [line + self._origin for line in lines] for kind, lines in scene.shapes().items()}
-        axes.set_facecolor(COLOURS["solid" if shapes["ground"] or shapes["pavements"] else "ground"])
-        for kind, colour in _FILLS.items():
-            if shapes[kind]:
-                fill = COLOURS[colour], 0.3 if colour == "exit" else 1
-                depth = 0 if kind in ("ground", "stairs", "road_areas") else 0.2
-                axes.add_artist(PathPatch(_area(shapes[kind]), fc=fill, lw=0, zorder=depth, in_layout=False))
-        for kind, (colour, width, depth) in _STROKES.items():
-            if kind == "markings" or (
-                kind == "ground" and shapes["pavements"]
-            ):  # From afar they would hide the street.
-                width = min(width, width * _DETAIL_WIDTH / np.ptp(axes.get_xlim()))
-            if shapes[kind] and width > 0.1:
-                lines = LineCollection(shapes[kind], colors=COLOURS[colour], linewidths=width, zorder=depth)
-                axes.add_collection(lines, autolim=False)
-        for label in scene.labels()[:_MOST_LABELS]:
-            point = label["x"] + self._origin[0], label["y"] + self._origin[1]
-            style = {"ha": "center", "fontsize": 8, "color": label["colour"], "in_layout": False, **figures.LITERAL}
-            axes.annotate(
-                figures.label(label["text"]),
-                point,
-                (0, -10 if label["under"] else 4),
-                textcoords="offset points",
-                **style,
-            )
-        axes.ticklabel_format(useOffset=False)
-        if len(scene.floors) > 1:
-            axes.set(xticks=[], yticks=[])
-        elif scene.unit:
-            axes.set(xlabel=f"x ({scene.unit})", ylabel=f"y ({scene.unit})")
+        self._ground = draw_scene(axes, scene)
 
     def own(self, frame: ViewFrame) -> ViewFrame:
         """Those who are on the floor that is shown."""
@@ -109,6 +59,9 @@ class Canvas:
         discs.set_facecolor(colours_of(frame, colouring))
         return self.axes.add_collection(discs, autolim=False)
 
+    def signals(self, time: float) -> list[Collection]:
+        return [draw_signals(self.axes, self._scene, time)] if self._scene.signals else []
+
     def paths(self, lines: list[Points], colours: Any) -> None:
         alpha = float(np.clip(12 / math.sqrt(max(len(lines), 1)), 0.25, 0.9))
         placed = [line + self._origin for line in lines]
@@ -131,12 +84,12 @@ class Canvas:
         image = AxesImage(self.axes, cmap=colours, origin="lower", extent=(left, right, bottom, top), zorder=1)
         image.set(data=np.ma.masked_equal(density, 0), clim=(0, densest or density.max() or 1), in_layout=False)
         self.axes.add_image(image)
-        if ground := self._scene.shapes()["ground"]:
-            image.set_clip_path(_area([ring + self._origin for ring in ground]), self.axes.transData)
+        if self._ground is not None:
+            image.set_clip_path(self._ground, self.axes.transData)
         return image
 
     def explain_density(self, image: AxesImage) -> None:
-        self._colour_bar(image, density_title(self._scene.unit, self._plural))
+        figures.colour_bar(self.axes, image, density_title(self._scene.unit, self._plural))
 
     def explain(self, colouring: Colouring | None, of_vehicles: Sequence[Colouring] = ()) -> None:
         """With both, that of the vehicles has the lower half of the margin."""
@@ -149,15 +102,11 @@ class Canvas:
         legend = colouring.legend()
         if "range" in legend:
             scale = ScalarMappable(Normalize(*legend["range"]), ListedColormap(legend["palette"][:MISSING]))
-            self._colour_bar(scale, legend["title"], span)
+            figures.colour_bar(self.axes, scale, legend["title"], span=span)
         elif legend["key"]:
             dots = [Line2D([], [], linestyle="", marker="o", color=colour) for _, colour in legend["key"]]
             place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "handletextpad": 0.1}
             figures.legend(self.axes, dots, [name for name, _ in legend["key"]], title=legend["title"], **place)
-
-    def _colour_bar(self, scale: Any, title: str, span: tuple[float, float] = (0, 1)) -> None:
-        bar = self.axes.inset_axes((1.02, span[0], 0.022, span[1]))
-        self.axes.figure.colorbar(scale, cax=bar).set_label(title, **figures.LITERAL)
 
 
 def density_of(points: Points, bounds: Bounds, columns: int, rows: int) -> NDArray[np.floating]:
@@ -170,7 +119,3 @@ def colours_of(frame: ViewFrame, colouring: Colouring | None) -> Any:
         return PLAIN
     codes = colouring.codes(frame.values[colouring.title])
     return to_rgba_array(colouring.legend()["palette"])[codes]
-
-
-def _area(rings: Lines) -> Path:
-    return Path.make_compound_path(*(Path(ring, closed=True) for ring in rings))

@@ -21,7 +21,8 @@ from systems.view.packing import MOST_POINTS
 from systems.view.plots.canvas import Canvas, colours_of, density_of
 from systems.view.recordings.recording import Recording, Tracks, crowding, playhead, spread, still_of
 from systems.view.recordings.run_folder import recording_of
-from systems.view.sources.world import WorldSource, source_of
+from systems.view.sources.choosing import source_of
+from systems.view.sources.world import WorldSource
 
 _FRAMES_OF_A_PATH = 500
 _FRAMES_OF_A_MEAN = 200
@@ -45,13 +46,15 @@ def draw_frame(
     """
     recording = _recording(source, position, style, colour)
     colouring = colouring_of(recording, colour if _is_recorded(source) else None)
-    frame = playhead(recording)(recording.times[0] if time is None else time)
+    time = recording.times[0] if time is None else time
+    frame = playhead(recording)(time)
     if len(frame.ids) > MOST_POINTS:
-        return draw_density(recording, axes=axes, time=recording.times[0] if time is None else time, floor=floor)
+        return draw_density(recording, axes=axes, time=time, floor=floor)
     canvas = _canvas(axes, recording, floor)
     canvas.points(canvas.own(frame), colouring)
     if frame.vehicles:
         canvas.points(frame.vehicles, recording._vehicle_colourings[0])
+    canvas.signals(time)
     canvas.explain(colouring, recording._vehicle_colourings)
     return canvas.axes
 
@@ -118,8 +121,8 @@ def _short(colouring: Colouring) -> str:
     return "speed" if colouring.title == VEHICLE_SPEED else colouring.title.partition(" (")[0]
 
 
-def still_png(subject: WorldSource) -> bytes:
-    recording, picture = still_of(subject), io.BytesIO()
+def still_png(watched: WorldSource) -> bytes:
+    recording, picture = still_of(watched), io.BytesIO()
     figure = new_figure(*_inches(recording._scene))
     draw = draw_frame if crowding(recording)[1] <= _POINTS_OF_A_STILL else draw_density
     draw(recording, axes=figure.add_subplot())

@@ -19,12 +19,12 @@ from systems.extras import require
 from systems.results.files.atomic import new_file
 from systems.results.report.summary_text import vehicles
 from systems.view.colours import Colouring
+from systems.view.frame import ViewFrame
 from systems.view.packing import MOST_POINTS
 from systems.view.plots.canvas import Canvas, density_of
 from systems.view.plots.stills import colouring_of
 from systems.view.recordings.recording import Recording, crowding, playhead, spread
 from systems.view.recordings.run_folder import recording_of
-from systems.view.sources.world import ViewFrame
 
 Pixels = NDArray[np.uint8]
 
@@ -141,15 +141,13 @@ class _Film:
         frame, recording = self._canvas.own(self._frame_at(time)), self._recording
         self._agg.restore_region(self._backdrop)
         noun = recording._noun.lower() if len(frame.ids) == 1 else recording._plural
-        caption, drawn = (
-            f"{time:.{int(np.ptp(recording.times) < 60)}f} s   {len(frame.ids):,} {noun}",
-            [self._draw(frame)],
-        )
+        caption = f"{time:.{int(np.ptp(recording.times) < 60)}f} s   {len(frame.ids):,} {noun}"
+        drawn = [self._draw(frame)]
         if frame.vehicles:
             caption += f"   {vehicles(len(frame.vehicles.ids))}"
             drawn.insert(0, self._canvas.points(frame.vehicles, recording._vehicle_colourings[0]))
         self._caption.set_text(caption)
-        for artist in drawn:
+        for artist in (*drawn, *self._canvas.signals(time)):
             self._figure.draw_artist(artist)
             artist.remove()
         self._figure.draw_artist(self._caption)

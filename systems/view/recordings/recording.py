@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 import ecs
 from systems.drawing.scene import Points, Scene
 from systems.view.colours import Colouring
-from systems.view.sources.world import ViewFrame, WorldSource, stepped_source_of
+from systems.view.frame import ViewFrame
+from systems.view.sources.choosing import stepped_source_of
+from systems.view.sources.world import WorldSource
 
 MOST_SAMPLES = 100_000_000
 """Positions that `record` will hold, in about 2 GB."""
@@ -55,41 +57,41 @@ def record(
     A simulation with no `seconds` runs to its end. `style` is the `colour`, `radius`, `walls`, `roads` and `bounds`
     of `live`. Raises `ValueError` past 100 million positions.
     """
-    subject = stepped_source_of(source, position, dt, **style)
+    watched = stepped_source_of(source, position, dt, **style)
     if seconds is None and isinstance(source, ecs.World):
         raise TypeError("say how long to record this world, as in seconds=10")
     if not 0 < fps < math.inf or not (seconds is None or 0 <= seconds < math.inf):
         raise ValueError(f"fps must be more than 0 and seconds 0 or more, not fps={fps} and seconds={seconds}")
-    stride = max(round(1 / (fps * subject.dt)), 1)
-    left = math.inf if seconds is None else round(seconds / subject.dt)
-    times, frames = [subject.time], [subject.recorded_frame().each(_in_order)]
+    stride = max(round(1 / (fps * watched.dt)), 1)
+    left = math.inf if seconds is None else round(seconds / watched.dt)
+    times, frames = [watched.time], [watched.recorded_frame().each(_in_order)]
     samples = _size(frames[0])
     _require_room(0 if seconds is None else samples * left / stride)
-    while left > 0 and not subject.ending:
-        subject.advance(int(min(stride, left)))
+    while left > 0 and not watched.ending:
+        watched.advance(int(min(stride, left)))
         left -= stride
-        times.append(subject.time)
-        frames.append(subject.recorded_frame().each(_in_order))
+        times.append(watched.time)
+        frames.append(watched.recorded_frame().each(_in_order))
         _require_room(samples := samples + _size(frames[-1]))
-    return _recording_of(subject, times, frames)
+    return _recording_of(watched, times, frames)
 
 
-def still_of(subject: WorldSource) -> Recording:
+def still_of(watched: WorldSource) -> Recording:
     """The present, as a recording of one frame."""
-    return _recording_of(subject, [subject.time], [subject.recorded_frame()])
+    return _recording_of(watched, [watched.time], [watched.recorded_frame()])
 
 
-def _recording_of(subject: WorldSource, times: list[float], frames: list[ViewFrame]) -> Recording:
+def _recording_of(watched: WorldSource, times: list[float], frames: list[ViewFrame]) -> Recording:
     def read(index: int, stride: int) -> ViewFrame:
         return frames[index] if stride == 1 else frames[index].each(lambda layer: layer.take(layer.ids % stride == 0))
 
-    if colouring := subject.colouring:
+    if colouring := watched.colouring:
         for frame in frames:
             colouring.learn(frame.values[colouring.title])
     colourings = [colouring] if colouring else []
-    of_vehicles = [subject.vehicle_colouring] if subject.vehicle_colouring else []
-    scene = subject.scene_round(frames)
-    return Recording(np.array(times), scene, read, colourings, subject.noun, subject.plural, of_vehicles)
+    of_vehicles = [watched.vehicle_colouring] if watched.vehicle_colouring else []
+    scene = watched.scene_round(frames)
+    return Recording(np.array(times), scene, read, colourings, watched.noun, watched.plural, of_vehicles)
 
 
 def _size(frame: ViewFrame) -> int:

@@ -12,15 +12,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from systems.drawing.scene import Points, Scene, SceneFloor, moved, shifted
-from systems.drawing.side_by_side import SideBySide
+from systems.drawing.scene import Points, Scene
 from systems.results.files.tables import as_text
 from systems.results.folder import VEHICLE_TRAJECTORIES
-from systems.results.level_shapes import LevelShapes, Shapes
+from systems.results.side_by_side import SideBySide
 from systems.view.colours import Colouring, Key, Scale, speed_scale, vehicle_speed_scale
+from systems.view.frame import ViewFrame
 from systems.view.recordings.recording import Recording, matches
 from systems.view.recordings.trajectory_files import ParquetFolder, SqliteFile, TrajectoryFile
-from systems.view.sources.world import ViewFrame
 
 _READERS: dict[str, type[TrajectoryFile]] = {".sqlite": SqliteFile, ".parquet": ParquetFolder}
 _TABLES = ("summary.json", "people.csv", "vehicles.csv")
@@ -165,24 +164,16 @@ def _find_files(folder: Path, summary: dict[str, Any]) -> tuple[list[Path], Path
 
 
 def _scene_of(files: list[TrajectoryFile], roads: list[TrajectoryFile]) -> Scene:
-    if not roads:
-        return _floors_of([file.level for file in files])
-    streets = roads[0].level
-    corner = np.array(streets.walkable.bounds[:2])
-    bare = Scene(shifted(streets.walkable.bounds, -corner), corner, unit="m")
-    scene = _floors_of([file.level for file in files]) if files else bare
-    return scene.with_roads([streets.walkable], {kind: [shape] for kind, shape in streets.scenery.items()})
-
-
-def _floors_of(levels: list[LevelShapes]) -> Scene:
-    sheet, floors = SideBySide(levels), []
-    exits: Shapes = {}
-    corner = np.array(sheet.walkable.bounds[:2])
-    for level in levels:
-        shift = sheet.points(level, -corner)
-        floors.append(SceneFloor(level.name, moved(level.walkable, shift), -shift, level.is_stair))
-        exits |= {name: moved(shape, shift) for name, shape in level.exits.items()}
-    return Scene.of_floors(floors, exits)
+    if files:
+        sheet = SideBySide([file.level for file in files])
+        scene = replace(sheet.scene, exits=sheet.exits())
+    else:
+        bounds = roads[0].level.walkable.bounds
+        scene = Scene.of_bounds(bounds, np.array(bounds[:2]))
+    for streets in (file.level for file in roads):
+        scenery = {kind: [shape] for kind, shape in streets.scenery.items()}
+        scene = scene.with_roads([streets.walkable], scenery, streets.signals)
+    return scene
 
 
 def _read_table(path: Path, columns: dict[str, Callable[[str], Any]]) -> list[tuple[Any, ...]]:

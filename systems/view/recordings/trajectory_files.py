@@ -14,6 +14,7 @@ import shapely
 from numpy.typing import NDArray
 
 from systems.extras import require
+from systems.geometry.signal_lines import SignalLines
 from systems.results.level_shapes import LevelShapes
 
 _PLACES, _ORIENTATIONS = ("pos_x", "pos_y"), ("ori_x", "ori_y")
@@ -34,8 +35,11 @@ class TrajectoryFile:
                 raise ValueError("it needs a frame rate and a walkable area")
             exits = {name: shapely.from_wkt(text) for name, text in json.loads(about.get("exits", "{}")).items()}
             scenery = {kind: shapely.from_wkt(about[kind]) for kind in _SCENERY if kind in about}
+            signals = [SignalLines.from_json(each) for each in json.loads(about.get("signals", "[]"))]
         is_stair = about.get("stair") == "true"
-        self.level = LevelShapes(about.get("floor", ""), walkable, np.zeros(2), is_stair, exits, scenery=scenery)
+        self.level = LevelShapes(
+            about.get("floor", ""), walkable, np.zeros(2), is_stair, exits, scenery=scenery, signals=signals
+        )
 
     def read(self, frame: int, stride: int) -> NDArray[np.void]:
         """The rows of those in a frame whose id is a multiple of `stride`."""

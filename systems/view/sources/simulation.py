@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 import ecs
-from systems.crowd import Simulation
 from systems.crowd.building.elements import Goal
 from systems.crowd.walking.elements import Person, Position, Velocity, Walker
 from systems.drawing.scene import Scene, SceneFloor, moved, read_bounds, shifted
+from systems.simulation.simulation import Simulation
 from systems.view.colours import Colouring, Key, speed_scale, vehicle_speed_scale
 from systems.view.sources.fields import FieldPath
 from systems.view.sources.world import WorldSource
@@ -29,7 +29,7 @@ class _Simulated(WorldSource):
     def _make_scene(self, walls: list[Any], roads: list[Any], bounds: Any) -> Scene:
         scene = self._ground()
         if (vehicles := self._simulation._vehicles) is not None:
-            scene = scene.with_roads(list(vehicles.roads.surfaces), vehicles.roads.scenery)
+            scene = scene.with_roads(vehicles.roads.surfaces, vehicles.roads.scenery, vehicles.roads.signals)
         walls, roads = ([moved(shape, -scene.origin) for shape in shapes] for shapes in (walls, roads))
         whole = scene.bounds if bounds is None else shifted(read_bounds(bounds), -scene.origin)
         return replace(scene, bounds=whole, walls=walls, roads=[*scene.roads, *roads])
@@ -74,16 +74,12 @@ class TrafficSource(_Simulated):
         )
 
         assert simulation._vehicles is not None
-        self._vehicles, self._speed, self._type = (
-            simulation._vehicles,
-            FieldPath(Motion, ("speed",)),
-            FieldPath(Vehicle, ("type",)),
-        )
+        self._vehicles = simulation._vehicles
+        self._speed, self._type = FieldPath(Motion, ("speed",)), FieldPath(Vehicle, ("type",))
         super().__init__(simulation, Pose, colour=colour or (Motion, "speed"), **style)
 
     def _ground(self) -> Scene:
-        origin = self._simulation.origin
-        return Scene(shifted(self._vehicles.roads.bounds, -origin), origin, unit="m")
+        return Scene.of_bounds(self._vehicles.roads.bounds, self._simulation.origin)
 
     def _colouring(self, field: FieldPath) -> Colouring:
         if field == self._type:

@@ -9,9 +9,11 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from systems.drawing.scene import Bounds, Scene, extent_of, inside, read_bounds
+from systems.geometry.signal_lines import SignalLines
 from systems.view.colours import Colouring, Key
+from systems.view.frame import ViewFrame
 from systems.view.sources.fields import FieldPath
-from systems.view.sources.world import ViewFrame, WorldSource
+from systems.view.sources.world import WorldSource
 
 _SCENERY = ("markings", "pavements", "crossings", "places", "buildings")
 
@@ -34,6 +36,7 @@ class StreetScene:
     crossings: Sequence[BaseGeometry] = ()
     places: Sequence[BaseGeometry] = ()
     buildings: Sequence[BaseGeometry] = ()
+    signals: Sequence[SignalLines] = ()
     vehicles: bool = False
     look: Callable[[float, float, float, float], None] | None = None
     """Is told the left, bottom, right and top of what a live view has in sight, whenever that changes."""
@@ -55,7 +58,8 @@ class StreetSource(WorldSource):
         shapes = {kind: list(getattr(self._shown, kind)) for kind in ("roads", *_SCENERY)}
         self._kept = None if bounds is None else read_bounds(bounds)
         whole = self._kept or extent_of(shape for listed in shapes.values() for shape in listed)
-        return Scene(whole, np.zeros(2), walls=walls, roads=[*shapes.pop("roads"), *roads], scenery=shapes, unit="m")
+        scene = Scene(whole, np.zeros(2), walls=walls, roads=[*shapes.pop("roads"), *roads], scenery=shapes, unit="m")
+        return replace(scene, signals=self._shown.signals)
 
     @property
     def time(self) -> float:
@@ -91,4 +95,6 @@ class StreetSource(WorldSource):
             return list(every[shapely.intersects(every, window)])
 
         scenery = {kind: near(shapes) for kind, shapes in self.scene.scenery.items()}
-        return replace(self.scene, roads=near(self.scene.roads), scenery=scenery)
+        signals = [each._replace(lines=each.lines[inside(each.lines[:, 0], self._kept)]) for each in self.scene.signals]
+        signals = [each for each in signals if len(each.lines)]
+        return replace(self.scene, roads=near(self.scene.roads), scenery=scenery, signals=signals)

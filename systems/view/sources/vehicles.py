@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 import ecs
 from systems.traffic import Motion, Pose, Vehicle
 from systems.view.colours import VEHICLE_SPEED
-from systems.view.sources.world import ViewFrame
+from systems.view.frame import ViewFrame
 
 __all__ = ["Motion", "Pose", "Vehicle", "bodies_of", "vehicle_frame"]
 

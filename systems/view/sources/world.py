@@ -1,9 +1,8 @@
-"""What is being watched: a world with positions, or a crowd's simulation."""
+"""Any world with positions, as a source of frames."""
 
 import math
 import sys
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,48 +10,13 @@ import shapely
 from numpy.typing import NDArray
 
 import ecs
-from systems.drawing.scene import Bounds, Points, Scene, extent_of, moved, read_bounds, read_shapes, roomy, shifted
+from systems.drawing.scene import Bounds, Scene, extent_of, moved, read_bounds, read_shapes, roomy, shifted
 from systems.records import field_names, no_position, placing_field
 from systems.view.colours import Colouring, Scale, vehicle_speed_scale
+from systems.view.frame import ViewFrame
 from systems.view.packing import extent
 from systems.view.sources import fields
 from systems.view.sources.fields import FieldPath
-
-
-@dataclass(frozen=True)
-class ViewFrame:
-    """One moment. Its arrays have a row for each entity."""
-
-    ids: NDArray[np.int64]
-    points: Points
-    """In the scene's plane."""
-    values: dict[str, NDArray[Any]]
-    """By the title of a colouring."""
-    radii: NDArray[np.floating] | float = 0.0
-    """Zero leaves the size to the picture."""
-    bodies: NDArray[np.float32] | None = None
-    """If they are vehicles, and so rectangles: the angle, length and width of each."""
-    vehicles: "ViewFrame | None" = None
-    """Those that drive among them, if they are not vehicles themselves. `take` leaves them all."""
-
-    def take(self, rows: Any) -> "ViewFrame":
-        values = {title: column[rows] for title, column in self.values.items()}
-        radii = self.radii[rows] if isinstance(self.radii, np.ndarray) else self.radii
-        bodies = None if self.bodies is None else self.bodies[rows]
-        return ViewFrame(self.ids[rows], self.points[rows], values, radii, bodies, self.vehicles)
-
-    def each(self, change: Callable[["ViewFrame"], "ViewFrame"]) -> "ViewFrame":
-        """The same change to these and to their vehicles."""
-        return replace(change(self), vehicles=self.vehicles and change(self.vehicles))
-
-    @property
-    def layers(self) -> list["ViewFrame"]:
-        return [self, self.vehicles] if self.vehicles else [self]
-
-    @property
-    def reaches(self) -> NDArray[np.floating] | float:
-        """How far each extends from its centre."""
-        return self.radii if self.bodies is None else self.bodies[:, 1] / 2
 
 
 class WorldSource:
@@ -78,7 +42,14 @@ class WorldSource:
         self._query = world.query(_require_position(position))
         self._placing_field = placing_field(position) or ""
         self._radius = _read_radius(radius)
-        self.scene = self._make_scene(read_shapes(walls, "walls"), read_shapes(roads, "roads"), bounds)
+        road_map, shift = _road_map_of(roads)
+        shapes = read_shapes(roads, "roads") if road_map is None else list(moved(road_map.surfaces, -shift))
+        self.scene = self._make_scene(read_shapes(walls, "walls"), shapes, bounds)
+        if road_map is not None:
+            details = replace(self.scene, origin=self.scene.origin + shift).with_roads(
+                [], road_map.scenery, road_map.signals
+            )
+            self.scene = replace(self.scene, scenery=details.scenery, signals=details.signals)
         self.has_bounds = bool(bounds is not None or self.scene.floors or self.scene.walls or self.scene.roads)
         self.vehicle_colouring: Scale | None = None
         """None unless vehicles are shown beside the entities."""
@@ -155,13 +126,12 @@ class WorldSource:
         if self.colour and self.colouring:
             coloured[self.colouring.title] = self.colour.values(self.world, self.position, self.colouring)
         frame = ViewFrame(np.asarray(self._query.entities()).view(np.int64), points, coloured, self._radii())
-        if not self.vehicle_colouring and self.position is not getattr(
-            sys.modules.get("systems.traffic"), "Pose", None
-        ):
+        is_pose = self.position is getattr(sys.modules.get("systems.traffic"), "Pose", None)
+        if not self.vehicle_colouring and not is_pose:
             return frame
         from systems.view.sources import vehicles  # Imported here, since most worlds have no use for traffic.
 
-        if self.position is vehicles.Pose:
+        if is_pose:
             return replace(frame, bodies=vehicles.bodies_of(self.world))
         return replace(frame, vehicles=vehicles.vehicle_frame(self.world, self.offset))
 
@@ -187,31 +157,18 @@ class WorldSource:
         return self.scene if self.has_bounds or not boxes else replace(self.scene, bounds=extent_of(boxes))
 
 
-def source_of(source: Any, position: Any = None, dt: float | None = None, **style: Any) -> WorldSource:
-    if isinstance(source, ecs.World):
-        return WorldSource(source, position, dt, **style)
-    # Imported here, since a plain world has no use for crowds.
-    from systems.view.sources.simulation import CrowdSource, Simulation, TrafficSource
-    from systems.view.sources.streets import StreetSource
-
-    if not isinstance(source, Simulation) and not hasattr(source, "_street_scene"):
-        raise TypeError(f"expected a World or a Simulation, not {source!r:.60}")
-    if position is not None or dt is not None:
-        raise TypeError(f"a {type(source).__name__} has its own positions and dt; leave them out")
-    if not isinstance(source, Simulation):
-        return StreetSource(source, **style)
-    return (CrowdSource if source.scenario.groups else TrafficSource)(source, **style)
-
-
-def stepped_source_of(source: Any, position: Any, dt: float | None, **style: Any) -> WorldSource:
-    subject = source_of(source, position, dt, **style)
-    if not subject.dt:
-        raise TypeError("say how many seconds a step of this world takes, as in dt=0.05")
-    return subject
-
-
 def entity_of(identifier: int) -> ecs.Entity:
     return ecs.Entity(identifier & 0xFFFFFFFF, (identifier >> 32) & 0xFFFFFFFF)
+
+
+def _road_map_of(roads: Any) -> tuple[Any, NDArray[np.float64]]:
+    """If `roads` is a `Traffic` or a `Network`: its `RoadMap`, and where the world's (0, 0) is in that."""
+    traffic = sys.modules.get("systems.traffic")
+    if traffic is None or not isinstance(roads, traffic.Traffic | traffic.Network):
+        return None, np.zeros(2)
+    from systems.traffic.network.road_map import RoadMap
+
+    return RoadMap(getattr(roads, "network", roads)), np.array(getattr(roads, "origin", (0, 0)), np.float64)
 
 
 def _require_position(position: Any) -> Any:

@@ -12,10 +12,10 @@ function layerOf(picture, { palette }, buffers) {
   return { ...picture, palette, ...Object.fromEntries(arrays) };
 }
 
-function contentOf({ picture, legend, vehicles, mark }, [...buffers]) {
+function contentOf({ picture, legend, vehicles, mark, time }, [...buffers]) {
   const layer = layerOf(picture, legend, buffers);
   const content = layer.cells ? { density: layer } : { points: layer };
-  return { ...content, mark, vehicles: vehicles && layerOf(vehicles.picture, vehicles.legend, buffers) };
+  return { ...content, mark, time, vehicles: vehicles && layerOf(vehicles.picture, vehicles.legend, buffers) };
 }
 
 class Viewer {

@@ -178,7 +178,8 @@ class Replay {
     const [points, vehicles] = casts.map((cast) => cast.gather(frame, share));
     const row = selected ? selected.cast.rowOf(selected.track) : -1;
     const [x, y] = row < 0 ? [] : selected.cast.placeOf(row);
-    panel.stage.show({ points, vehicles, mark: row >= 0 && { x, y, radius: selected.cast.data.radius } }, () => this.tick());
+    const mark = row >= 0 && { x, y, radius: selected.cast.data.radius };
+    panel.stage.show({ points, vehicles, mark, time: this.time }, () => this.tick());
     panel.setPlaying(this.playing);
     panel.setSpeed(this.speed, false);
     panel.setColours(data.colourings.map((each) => each.legend.title), casts[0].legend.title);

@@ -21,6 +21,14 @@ function pathOf(lines) {
   return path;
 }
 
+/** As `SignalLines.aspect_at` in Python. */
+function aspectAt({ offset, phases }, time) {
+  const cycle = phases.reduce((sum, [seconds]) => sum + seconds, 0);
+  let moment = time - offset + 1e-6;
+  moment -= Math.floor(moment / cycle) * cycle;
+  return (phases.find(([seconds]) => (moment -= seconds) < 0) ?? phases.at(-1))[1];
+}
+
 class Stage {
   constructor({ wheelNeedsFocus, onCamera, onPick }) {
     Object.assign(this, { onCamera, onPick, camera: { x: 0, y: 0, scale: 1 }, width: 0, height: 0 });
@@ -135,7 +143,7 @@ class Stage {
     this.paths = Object.fromEntries(Object.entries(scene.shapes).map(([kind, lines]) => [kind, pathOf(lines)]));
   }
 
-  /** Takes `points` or a `density`, and perhaps `vehicles` and a `mark`. Only the latest is kept. */
+  /** Takes the `time`, `points` or a `density`, and perhaps `vehicles` and a `mark`. Only the latest is kept. */
   show(content, onDrawn) {
     Object.assign(this, { content, onDrawn });
     this.redraw();
@@ -154,10 +162,11 @@ class Stage {
   draw() {
     if (this.groundIsStale) this.drawGround(this.cleared(0));
     this.groundIsStale = false;
-    const { points, vehicles, density, mark } = this.content ?? {};
+    const { points, vehicles, density, mark, time } = this.content ?? {};
     this.painter.paint([vehicles, points].filter(Boolean), this.camera, this.width, this.height);
     const pen = this.cleared(2);
     if (density) this.drawDensity(pen, density);
+    if (time !== undefined) this.drawSignals(pen, time);
     this.drawLabels(pen);
     this.drawScaleBar(pen);
     if (mark) this.drawMark(pen, mark);
@@ -210,6 +219,25 @@ class Stage {
     pen.strokeStyle = this.scene.colours.wall;
     pen.translate(-left, -bottom);
     pen.stroke(this.paths.walls);
+    pen.restore();
+  }
+
+  /** From afar they are left out, since they would hide the traffic. */
+  drawSignals(pen, time) {
+    const { scale } = this.camera;
+    if (scale < 0.5) return;
+    const [left, bottom, right, top] = this.bounds;
+    const inSight = ([x, y]) => x > left - 10 && x < right + 10 && y > bottom - 10 && y < top + 10;
+    pen.save();
+    pen.translate(...this.pixelOf(0, 0));
+    pen.scale(scale, -scale);
+    Object.assign(pen, { lineCap: "butt", lineWidth: Math.max(0.6, Math.min(2, 3 / scale)) });
+    for (const signal of this.scene.signals) {
+      const lines = signal.lines.filter(inSight);
+      if (!lines.length) continue;
+      pen.strokeStyle = this.scene.colours[aspectAt(signal, time)];
+      pen.stroke(pathOf(lines));
+    }
     pen.restore();
   }
 

@@ -15,8 +15,8 @@ from systems.view import packing
 from systems.view.colours import MISSING
 from systems.view.notebook import pacing, player
 from systems.view.notebook.sliders import BoundSlider
+from systems.view.sources.choosing import source_of, stepped_source_of
 from systems.view.sources.fields import FieldPath
-from systems.view.sources.world import source_of, stepped_source_of
 from tests.systems.view.worlds import Burn, Marked, Mood, Place, Spark, Team, Wind, room, sparks, two_floors
 
 
@@ -104,7 +104,7 @@ def test_it_keeps_to_its_speed_and_its_frame_rate(loop, speed):
 def test_after_a_cell_it_starts_again_with_one_step_at_a_time(loop):
     world, _ = sparks()
     browser, slices = Browser(loop, world, Place), []
-    browser.player.subject.advance = slices.append
+    browser.player.watched.advance = slices.append
     browser.player.set_speed(math.inf)
     browser.player.play()
     loop.run(0.05)
