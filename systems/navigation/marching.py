@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 import ecs
-from ecs import i64
 from systems.geometry.tiles import NODES, SIDE, Tiles, node_index
 from systems.jit import inlined
+from systems.navigation.heap import ITEM_BITS, key_of, pop, push
 
 # A direction is two signed bytes, good to half a degree.
 UNIT = 127
@@ -49,14 +49,14 @@ def _march(
     queue: NDArray[np.int64],
     queued: int,
 ) -> None:
-    """`queue` is a heap of a distance's bits above a node; positive floats sort as their bits do."""
+    """`queue` is a heap of nodes by distance."""
     metres_per_cost = 1.0 / (tiles.nodes_per_metre * OPEN_COST)
     while queued:
-        key = _pop(queue, queued)
+        key = pop(queue, queued)
         queued -= 1
-        node = key & 0xFFFFFFFF
+        node = key & ITEM_BITS
         here = distance[node]
-        if key >> 32 != np.float32(here).view(np.int32):
+        if key != key_of(here, node):
             continue  # It was queued again with a shorter distance.
         corner = tiles.corners[node // NODES]
         column, row = corner.column + node % SIDE, corner.row + node // SIDE % SIDE
@@ -72,7 +72,7 @@ def _march(
                 reached = np.float32(_solve(min(west, east), min(south, north), cost[other] * metres_per_cost))
                 if reached < distance[other]:
                     distance[other] = reached
-                    _push(queue, queued, i64(np.float32(reached).view(np.int32)) << 32 | other)
+                    push(queue, queued, key_of(reached, other))
                     queued += 1
 
 
@@ -100,25 +100,3 @@ def _solve(across: float, along: float, step: float) -> float:
     if high - low >= step:
         return low + step
     return 0.5 * (low + high + math.sqrt(2 * step * step - (high - low) * (high - low)))
-
-
-@inlined
-def _push(heap: NDArray[np.int64], size: int, key: int) -> None:
-    place = size
-    while place and heap[(place - 1) >> 1] > key:
-        heap[place] = heap[(place - 1) >> 1]
-        place = (place - 1) >> 1
-    heap[place] = key
-
-
-@inlined
-def _pop(heap: NDArray[np.int64], size: int) -> int:
-    """Sink the hole to the bottom, then float the last key up from there: that needs few hard branches."""
-    least, hole = heap[0], 0
-    while 2 * hole + 2 < size:
-        child = 2 * hole + 1
-        child += heap[child + 1] < heap[child]
-        heap[hole] = heap[child]
-        hole = child
-    _push(heap, hole, heap[size - 1])
-    return least
