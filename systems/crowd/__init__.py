@@ -12,6 +12,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from systems.crowd.walking.collision_free_speed import walk
+from systems.crowd.walking.destinations import Arrived, Destination, Unreachable, Waypoints
 from systems.crowd.walking.elements import (
     Heading,
     Impatience,
@@ -46,7 +47,9 @@ def __getattr__(name: str) -> Any:
 
 
 __all__ = [
+    "Arrived",
     "CheckpointError",
+    "Destination",
     "Heading",
     "Impatience",
     "Intent",
@@ -58,9 +61,11 @@ __all__ = [
     "Simulation",
     "SpeedLimit",
     "Surroundings",
+    "Unreachable",
     "Velocity",
     "Walker",
     "Walkers",
+    "Waypoints",
     "add_walking",
     "load_plugins",
     "model",

@@ -19,7 +19,7 @@ from systems.geometry.segments import side_of, straddles
 from systems.geometry.shapes import polygons_of
 from systems.geometry.tiles import Tiles
 from systems.geometry.walls import Walls, wall_at, walls_near
-from systems.jit import clamp, compiled, inlined
+from systems.jit import compiled, inlined
 
 Point = tuple[float, float]
 NONE = -1
@@ -77,10 +77,12 @@ def no_meshes(has_plan: bool) -> NavMeshes:
     )
 
 
-@inlined
-def size_of(radius: f32) -> int:
+def size_in_python(radius: f32) -> int:
     """A radius in centimetres, rounded up. The least is more than `move` keeps between a centre and a wall."""
-    return int(f32(100) * clamp(radius, f32(0.03), f32(_LARGEST_RADIUS)) + f32(0.99))
+    return int(f32(100) * min(radius, f32(_LARGEST_RADIUS)) + f32(0.99)) if radius > f32(0.03) else 3
+
+
+size_of = inlined(size_in_python)
 
 
 @inlined
@@ -207,9 +209,9 @@ def is_walled_off(tiles: Tiles, walls: Walls, start: Point, end: Point) -> bool:
     for entry in range(first, last):
         wall = wall_at(walls, entry)
         here, there = side_of(wall, x, y), side_of(wall, end_x, end_y)
-        if here * there < 0 and straddles(wall, x, y, end_x - x, end_y - y):
-            if min(here * here, there * there) * wall.inverse_square_length > _GRID * _GRID:
-                return True
+        is_clear_of_ends = min(here * here, there * there) * wall.inverse_square_length > _GRID * _GRID
+        if here * there < 0 and is_clear_of_ends and straddles(wall, x, y, end_x - x, end_y - y):
+            return True
     return False
 
 
@@ -233,7 +235,8 @@ def locate(
             triangle = i64(meshes.listed[entry])
             if part == NONE or part == meshes.parts[triangle]:
                 near = _nearest_in(meshes, triangle, point)
-                if (gap := distance(point, near)) < reach and not (
+                gap = distance(point, near)
+                if gap < reach and not (
                     is_walled_off(tiles, walls, near, point) or is_walled_off(tiles, walls, point, near)
                 ):
                     found, nearest, reach = triangle, near, gap
@@ -250,7 +253,7 @@ def _nearest_in(meshes: NavMeshes, triangle: int, point: Point) -> Point:
         offset, middle = between(start, point), along(middle, start, 1 / 3)
         is_inside &= cross(edge, offset) >= 0
         near = along(start, edge, min(max(dot(offset, edge) / dot(edge, edge), 0.0), 1.0))
-        if (gap := distance(near, point)) < least:
-            nearest, least = near, gap
+        if distance(near, point) < least:
+            nearest, least = near, distance(near, point)
     nearest = point if is_inside else nearest
     return along(nearest, between(nearest, middle), _GRID / max(distance(nearest, middle), _GRID))

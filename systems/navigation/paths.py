@@ -26,7 +26,9 @@ def fingerprint(plan: Plan) -> int:
 
 
 def _describe_openings(plan: Plan) -> NDArray[np.float64]:
-    return np.array([(*each.middle, *each.outward, each.half_width, each.toll) for each in plan.openings]).reshape(-1, 6)
+    return np.array([(*each.middle, *each.outward, each.half_width, each.toll) for each in plan.openings]).reshape(
+        -1, 6
+    )
 
 
 def prepare(meshes: NavMeshes, plan: Plan, walls: Walls, size: int) -> None:
@@ -72,14 +74,17 @@ def _locate_opening(
 
 
 @compiled
-def find_path(meshes: NavMeshes, tiles: Tiles, walls: Walls, size: int, start: Point, goal: Point) -> NDArray[np.float64]:
+def find_path(
+    meshes: NavMeshes, tiles: Tiles, walls: Walls, size: int, start: Point, goal: Point
+) -> NDArray[np.float64]:
     """The points of the shortest path, which are none if there is no way. It ends where it first takes a stair."""
     mesh, radius = mesh_for(meshes, size), size / 100
     triangle, start = locate(meshes, mesh, tiles, walls, start, 0.5 + 1.5 * radius, i64(NONE))
     if triangle == NONE:
         return np.empty((0, 2))
     end_triangle, end = locate(meshes, mesh, tiles, walls, goal, SHORTFALL, i64(meshes.parts[triangle]))
-    if end_triangle == NONE and (opening := _best_opening(meshes, mesh, tiles, walls, triangle, start, goal)) != NONE:
+    opening = _best_opening(meshes, mesh, tiles, walls, triangle, start, goal) if end_triangle == NONE else NONE
+    if opening != NONE:
         # People spread across a wide stair, each making for the part that is nearest to them.
         described = meshes.openings[opening]
         aside = dot(between((described[0], described[1]), start), (-described[3], described[2]))
@@ -101,7 +106,8 @@ def _best_opening(
             lengths[end, opening] = _length_to_opening(meshes, mesh, tiles, walls, place, point, opening)
     for first in range(count):
         for last in range(count if lengths[0, first] < least else 0):
-            if (length := lengths[0, first] + meshes.onward[mesh, first, last] + lengths[1, last]) < least:
+            length = lengths[0, first] + meshes.onward[mesh, first, last] + lengths[1, last]
+            if length < least:
                 best, least = first, length
     return best
 

@@ -1,8 +1,8 @@
 """The shortest path across a mesh, at any angle.
 
 It is A* over the corners that a path can turn at. What a corner sees is found only as it is needed, by following cones
-of sight from triangle to triangle, as Polyanya does (Cui, Harabor and Grastien, 2017). A cone is bounded by rays through
-vertices, so each test of a side is exact.
+of sight from triangle to triangle, as Polyanya does (Cui, Harabor and Grastien, 2017). A cone is bounded by rays
+through vertices, so each test of a side is exact.
 """
 
 import math
@@ -121,7 +121,12 @@ def _search(meshes: NavMeshes, nodes: Any, start_triangle: int, start: Point, go
                 right_exit, left_exit = near if to_right > 0 else NONE, far if to_left < 0 else NONE
                 middle, left_corner, edge = to_far, far, NONE
             elif node.vertex == _START:
-                right, middle, right_exit, right_corner = between(at, _origin(meshes, edge)), between(at, _origin(meshes, near)), edge, edge
+                right, middle, right_exit, right_corner = (
+                    between(at, _origin(meshes, edge)),
+                    between(at, _origin(meshes, near)),
+                    edge,
+                    edge,
+                )
                 edge = NONE if edge % 3 == 2 else near
             else:
                 # Only what the corner hides from its parent is new. That lies between straight ahead and the wall.
@@ -159,7 +164,10 @@ def _set_corner(node: Any, vertex: int, parent: int, edge: int, cost: float, poi
 def _wall_side(meshes: NavMeshes, vertex: int, ahead: Point) -> int:
     """1 if a ray grazes a vertex with the wall on its left, -1 if on its right, and 0 if no path would turn there."""
     at = point_of(meshes, vertex)
-    before, after = between(at, point_of(meshes, meshes.beside[vertex, 0])), between(at, point_of(meshes, meshes.beside[vertex, 1]))
+    before, after = (
+        between(at, point_of(meshes, meshes.beside[vertex, 0])),
+        between(at, point_of(meshes, meshes.beside[vertex, 1])),
+    )
     one, other = cross(ahead, before), cross(ahead, after)
     if cross(before, after) <= 0 or one * other < 0:
         return 0

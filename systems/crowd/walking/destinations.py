@@ -8,7 +8,6 @@ import ecs
 from ecs import Column, Commands, Entity, Mask, Time, Vec2, Write, f32, f64, i32, i64
 from systems.crowd.walking.elements import Heading, Intent, Position, SpeedLimit, Velocity, Walker
 from systems.crowd.walking.impatience import HELD_UP
-from systems.crowd.walking.movement import move
 from systems.geometry.plan import Plan
 from systems.geometry.segments import offset_from
 from systems.geometry.tiles import Tiles
@@ -26,6 +25,7 @@ from systems.navigation.mesh import (
     is_walled_off,
     mesh_for,
     no_meshes,
+    size_in_python,
     size_of,
 )
 from systems.navigation.paths import find_path, fingerprint, prepare
@@ -103,7 +103,7 @@ def _suits(saved: NavMeshes, ground: tuple[Plan, Walls] | None) -> bool:
 def _mesh_maker(plan: Plan, walls: Walls) -> ecs.Processor:
     @ecs.processor(signals=[_NEEDS_MESH], before="walk", compiled=False, lazy=True, all_of=[Destination])
     def make_meshes(walkers: Column[Walker], mask: Mask, meshes: Write[NavMeshes]) -> None:
-        for size in sorted({size_of(radius) for radius in np.unique(walkers.radius[mask])}):
+        for size in sorted({size_in_python(radius) for radius in np.unique(walkers.radius[mask])}):
             if size not in meshes.sizes:
                 prepare(meshes, plan, walls, size)
 
@@ -172,7 +172,7 @@ def mark_arrivals(
         commands.remove(entity, Unreachable)
 
 
-@ecs.processor(group="steering.destinations", after=[move, "steering"], lazy=True, checked=False)
+@ecs.processor(group="steering.destinations", after=["move", "steering"], lazy=True, checked=False)
 @compiled
 def follow_paths(
     heading: Write[Heading],
@@ -222,19 +222,23 @@ def follow_paths(
 def _plan(
     path: Waypoints, progress: PathProgress, at: Point, mends: bool, meshes: NavMeshes, tiles: Tiles, walls: Walls
 ) -> None:
-    """Find a whole path, or mend the old one by finding only the way back to it."""
-    goal, rejoined, walked = (f64(progress.goal_x), f64(progress.goal_y)), i64(progress.waypoint), 0.0
-    while mends and rejoined < len(path) - 1 and walked < REJOIN:
-        walked += distance(_point(path[rejoined]), _point(path[rejoined + 1]))
-        rejoined += 1
-    kept = len(path) - 1 - rejoined if mends else 0
-    if meshes.has_plan:
-        points = find_path(meshes, tiles, walls, i64(progress.size), at, _point(path[rejoined]) if kept else goal)
-    else:
-        points = np.empty((2 if math.isfinite(distance(at, goal)) else 0, 2))
-        for index in range(len(points)):
-            points[index, 0], points[index, 1] = goal if index else at
-    for _ in range(len(path) - (kept if len(points) else 0)):
+    """Find a whole path. To mend one it is enough to find a way that comes round one of its later corners."""
+    goal, corner, walked, kept = (f64(progress.goal_x), f64(progress.goal_y)), i64(progress.waypoint), 0.0, 0
+    while mends and corner < len(path) - 1 and walked < REJOIN:
+        walked += distance(_point(path[corner]), _point(path[corner + 1]))
+        corner += 1
+    points = np.empty((2 if math.isfinite(distance(at, goal)) else 0, 2))
+    for index in range(len(points)):
+        points[index, 0], points[index, 1] = goal if index else at
+    if mends and corner < len(path) - 1:
+        point = _point(path[corner])
+        beyond = along(point, between(point, _point(path[corner + 1])), 0.5)
+        points = find_path(meshes, tiles, walls, i64(progress.size), at, beyond)
+        if len(points) > 2 and (points[-2, 0], points[-2, 1]) == point:
+            points, kept = points[:-1], len(path) - 1 - corner
+    if meshes.has_plan and not kept:
+        points = find_path(meshes, tiles, walls, i64(progress.size), at, goal)
+    while len(path) > kept:
         path.pop(0 if kept else -1)
     for index in range(len(points)):
         path.insert(index, Vec2(points[index, 0], points[index, 1]))
@@ -245,7 +249,11 @@ def _plan(
 def _is_past(path: Waypoints, corner: int, at: Point) -> bool:
     """Whether someone has come far enough to make for the next corner, however widely they pass this one."""
     point = _point(path[corner])
-    inward, onward, offset = between(_point(path[corner - 1]), point), between(point, _point(path[corner + 1])), between(point, at)
+    inward, onward, offset = (
+        between(_point(path[corner - 1]), point),
+        between(point, _point(path[corner + 1])),
+        between(point, at),
+    )
     return cross(inward, onward) * cross(onward, offset) <= 0 or dot(onward, offset) > 0
 
 

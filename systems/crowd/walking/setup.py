@@ -11,6 +11,7 @@ from shapely.geometry.base import BaseGeometry
 import ecs
 from ecs import Column, Commands, Entity, Gather, Mask, Write
 from systems import spatial
+from systems.crowd.walking.destinations import add_destinations
 from systems.crowd.walking.elements import Intent, Position, Sight, Walker, Walkers, Workload
 from systems.crowd.walking.models import DEFAULT_MODEL, model_processors, walks_by
 from systems.crowd.walking.movement import apply_limits, move, sort_walkers
@@ -33,7 +34,7 @@ def add_walking(
     model: str | Iterable[str] = DEFAULT_MODEL,
     none_of: Iterable[Any] = (),
 ) -> None:
-    """Make every `Walker` in a world walk along their `Heading`, round each other and within the walls of a plan.
+    """Make every `Walker` in a world walk to their `Destination`, or else along their `Heading`, round each other.
 
     `plan` is the walkable area in metres, as WKT or a shapely polygon. With none, the ground has no walls and no end.
     `model` names the model that everyone walks by. Given a list, each walker has the `walks_by` of one of them.
@@ -49,6 +50,7 @@ def add_walking(
     world.add_processors(index_neighbours, processors)
     for resource in (tiles, walls, spatial.make_grid(_GRID_BOUNDS, _GRID_RADIUS, 0)):
         world.add_resource(resource)
+    add_destinations(world, ground)
     if not any(isinstance(resource, Workload) for resource in world.resources()):
         world.add_resource(Workload)
     if isinstance(model, str) and (elements := walks_by(model)):
