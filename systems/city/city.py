@@ -18,10 +18,7 @@ from systems.city.ordering import keep_in_order
 from systems.city.planning import DECISION_STEPS, DT, make_plan
 from systems.city.population import populate
 from systems.crowd.walking import elements as crowd
-from systems.crowd.walking.setup import add_walking
-from systems.geometry.tiles import Tiles
-from systems.geometry.walls import Walls
-from systems.spatial import NeighbourGrid
+from systems.crowd.walking.setup import ELEMENTS, add_walking
 from systems.states import Places, Visit, install_places
 from systems.traffic.driving.processors import glide
 from systems.traffic.grid import PITCH, grid_network
@@ -39,7 +36,7 @@ LARGE_CITY, SMALL_CHUNKS, LARGE_CHUNKS = 250_000, 1 << 17, 1 << 19
 # Between their drivers' decisions, only the vehicles in full detail move.
 _GLIDE = ecs.processor(glide, none_of=[lod.Far], group="traffic", after="drive")
 _ELEMENTS: tuple[Any, ...] = (
-    *(crowd.Walker, crowd.Workload, Tiles, Walls, NeighbourGrid, Places, Visit, *BEHAVIOUR.elements, *lod.ELEMENTS),
+    *(*ELEMENTS, Places, Visit, *BEHAVIOUR.elements, *lod.ELEMENTS),
     *(Citizen, CityPlan, elements.Fright, elements.RouteSegment, elements.VehicleOrder, alarm.PanicBounds),
     *(*traffic.ELEMENTS, *migration.RELEASED),
 )

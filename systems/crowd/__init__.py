@@ -26,7 +26,7 @@ from systems.crowd.walking.elements import (
 )
 from systems.crowd.walking.models import Surroundings, model, people_in, walks_by, walls_in
 from systems.crowd.walking.movement import move
-from systems.crowd.walking.setup import add_walking
+from systems.crowd.walking.setup import ELEMENTS, add_walking
 from systems.results.files.checkpoint import CheckpointError
 from systems.results.result import Result
 from systems.scenario import Scenario, ScenarioError, providers
@@ -47,6 +47,7 @@ def __getattr__(name: str) -> Any:
 
 
 __all__ = [
+    "ELEMENTS",
     "Arrived",
     "CheckpointError",
     "Destination",

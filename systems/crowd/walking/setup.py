@@ -11,12 +11,13 @@ from shapely.geometry.base import BaseGeometry
 import ecs
 from ecs import Column, Commands, Entity, Gather, Mask, Write
 from systems import spatial
-from systems.crowd.walking.destinations import add_destinations
+from systems.crowd.walking import destinations
 from systems.crowd.walking.elements import Intent, Position, Sight, Walker, Walkers, Workload
 from systems.crowd.walking.models import DEFAULT_MODEL, model_processors, walks_by
 from systems.crowd.walking.movement import apply_limits, move, sort_walkers
-from systems.crowd.walking.surroundings import MovingWalkers
+from systems.crowd.walking.surroundings import MovingWalkers, Surroundings
 from systems.geometry.plan import Plan, lattice_for
+from systems.geometry.tiles import Tiles
 from systems.geometry.walls import Walls, index_walls, open_ground
 from systems.jit import compiled
 from systems.plans.wkt import check_coordinates, parse_area, parts, unite
@@ -25,6 +26,17 @@ from systems.scenario.errors import ScenarioError, at, excerpt
 
 # The usual radius of a search of the `NeighbourGrid`, and a square that its table is laid out for.
 _GRID_RADIUS, _GRID_BOUNDS = 1.05, (0, 0, 1000, 1000)
+ELEMENTS: tuple[Any, ...] = (
+    Walker,
+    Workload,
+    Sight,
+    Surroundings,
+    Tiles,
+    Walls,
+    spatial.NeighbourGrid,
+    *destinations.ELEMENTS,
+)
+"""What `ecs.World.load` needs to be told of, for a world with walking."""
 
 
 def add_walking(
@@ -50,7 +62,7 @@ def add_walking(
     world.add_processors(index_neighbours, processors)
     for resource in (tiles, walls, spatial.make_grid(_GRID_BOUNDS, _GRID_RADIUS, 0)):
         world.add_resource(resource)
-    add_destinations(world, ground)
+    destinations.add_destinations(world, ground)
     if not any(isinstance(resource, Workload) for resource in world.resources()):
         world.add_resource(Workload)
     if isinstance(model, str) and (elements := walks_by(model)):
