@@ -42,7 +42,7 @@ _WIDTH = 13.0
 
 class _Findings(NamedTuple):
     pockets: list[BaseGeometry]
-    """The pieces of ground with no way out, largest first, in local coordinates."""
+    """The unreachable areas, largest first, in local coordinates."""
     radius: float
     starts: NDArray[np.float64]
     """Where those who are there from the start stand."""
@@ -192,8 +192,8 @@ def _figure_of_roads(roads: RoadMap) -> Figure:
 def _verdict(findings: _Findings) -> str:
     body = f"for a body {2 * findings.radius:g} m wide"
     if not findings.pockets:
-        return f"Everywhere has a way out {body}"
-    return f"{sum(pocket.area for pocket in findings.pockets):,.1f} m² is unreachable: it has no way out {body}"
+        return f"No unreachable area {body}"
+    return f"Unreachable area {body}, {sum(pocket.area for pocket in findings.pockets):,.1f} m² in all"
 
 
 def _figure(scenario: Scenario, drawing: SitePlan, findings: _Findings | None) -> Figure:

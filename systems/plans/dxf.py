@@ -1,7 +1,7 @@
 """DXF plans, read by ezdxf: the outlines in model space, by layer."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,11 +11,12 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from systems.extras import require
-from systems.plans.sheet import Layers
+from systems.plans.sheet import Layers, Sheet
 from systems.plans.units import METRES
 from systems.plans.wkt import check_coordinates, check_numbers, unite
 from systems.scenario import limits
 from systems.scenario.errors import ScenarioError
+from systems.scenario.ground import Geometry
 from systems.scenario.text import check_file
 
 # How far the straight pieces of a curve may stray from it, in metres.
@@ -73,13 +74,12 @@ class OutlineLayers(Layers):
         return free or used
 
 
-def read_dxf(path: Path, units: str | None) -> tuple[OutlineLayers, str]:
-    """The layers in metres, and a note of the units that were taken."""
+def read_dxf(path: Path, geometry: Geometry, used: Collection[str]) -> Sheet:
     ezdxf = require("ezdxf", "dxf", "a DXF plan")
     check_file(path, limits.DXF_BYTES)
     try:
         document = ezdxf.readfile(path)
-        scale = _scale(document, units)
+        scale = _scale(document, geometry.units)
         _check_blocks(document)
         layers = _trace(document.modelspace(), scale)
     except ScenarioError:
@@ -89,7 +89,7 @@ def read_dxf(path: Path, units: str | None) -> tuple[OutlineLayers, str]:
         raise ScenarioError(f"cannot be read as DXF: {cause}") from None
     if not layers:
         raise ScenarioError("has no lines or outlines in its model space")
-    return OutlineLayers(layers), f"one drawing unit is {scale:g} m"
+    return OutlineLayers(layers).sheet(geometry, used, None, [f"one drawing unit is {scale:g} m"])
 
 
 def _scale(document: Any, units: str | None) -> float:

@@ -2,18 +2,21 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from systems.plans.sheet import Layers
-from systems.plans.units import could_be_degrees
+from systems.plans.sheet import Layers, Sheet
+from systems.plans.units import could_be_degrees, to_metres
 from systems.plans.wkt import check_coordinates, parts, unite
 from systems.scenario import limits
 from systems.scenario.errors import ScenarioError, at, excerpt
+from systems.scenario.ground import Geometry
+from systems.scenario.text import read_text
 
 # GDAL writes "Layer" when it converts a DXF file.
 _NAME_KEYS = ("name", "layer")
@@ -40,8 +43,8 @@ class FeatureLayers(Layers):
         return free + [name for name in used if areas[name].intersection(ground).area < 1e-3 * areas[name].area]
 
 
-def parse_geojson(text: str, units: str | None) -> tuple[dict[str, list[BaseGeometry]], str]:
-    """The single shapes of each name, and their units."""
+def read_geojson(file: Path, geometry: Geometry, used: Collection[str]) -> Sheet:
+    text = read_text(file)
     if text.count("]") > limits.VERTICES and (vertices := len(_NEXT_VERTEX.findall(text)) + 1) > limits.VERTICES:
         raise ScenarioError(f"has about {vertices:,} vertices; the limit is {limits.VERTICES:,}")
     try:
@@ -49,13 +52,14 @@ def parse_geojson(text: str, units: str | None) -> tuple[dict[str, list[BaseGeom
     except (ValueError, RecursionError) as error:
         raise ScenarioError(f"is not valid JSON: {error}") from None
     layers: dict[str, list[BaseGeometry]] = {}
-    for number, (name, geometry) in enumerate(_features(document), 1):
+    for number, (name, keys) in enumerate(_features(document), 1):
         with at(f"feature {name!r}" if name else f"feature #{number}"):
-            if shapes := _shapes(geometry):
+            if shapes := _shapes(keys):
                 layers.setdefault(name, []).extend(shapes)
     if not layers:
         raise ScenarioError("has no shapes")
-    return layers, units or _units(document, [shape for layer in layers.values() for shape in layer])
+    units = geometry.units or _units(document, [shape for layer in layers.values() for shape in layer])
+    return FeatureLayers(layers).sheet(geometry, used, *to_metres(layers, units))
 
 
 def _features(document: Any) -> Iterator[tuple[str, Any]]:
@@ -81,15 +85,7 @@ def _shapes(geometry: Any) -> list[BaseGeometry]:
         with np.errstate(invalid="ignore", over="ignore"):
             shapes = parts(shapely.force_2d(shapely.geometry.shape(geometry)))
     # Shapely takes the nesting of the lists on trust, and fails in as many ways as they can be wrong.
-    except (
-        shapely.errors.ShapelyError,
-        ValueError,
-        TypeError,
-        LookupError,
-        AttributeError,
-        RuntimeError,
-        ArithmeticError,
-    ):
+    except Exception:
         raise ScenarioError(f"is not a valid GeoJSON geometry: {excerpt(geometry)}") from None
     check_coordinates(shapes)
     return shapes

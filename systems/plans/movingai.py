@@ -1,17 +1,26 @@
 """Grid maps of the Moving AI Lab's benchmarks."""
 
 import re
+from collections.abc import Collection
+from pathlib import Path
 
 import numpy as np
 import shapely
 from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
+from systems.plans.sheet import Sheet
 from systems.scenario import limits
 from systems.scenario.errors import ScenarioError, excerpt
+from systems.scenario.ground import Geometry
+from systems.scenario.text import read_text
 
 _OPEN = b".GS"
 _UNKNOWN = re.compile(r"[^.GS@OTW]")
+
+
+def read_map(file: Path, geometry: Geometry, used: Collection[str]) -> Sheet:
+    return Sheet(parse_map(read_text(file), geometry.cell_size or 1.0))
 
 
 def parse_map(text: str, cell_size: float) -> BaseGeometry:

@@ -47,7 +47,21 @@ class Layers(ABC):
             raise ScenarioError(f"layer {name!r}: has no lines; for a polygon use 'area'")
         return shapely.MultiLineString([path.coords for path in paths])
 
-    def ground(self, geometry: Geometry, used: Collection[str]) -> tuple[list[str], list[str]]:
+    def sheet(self, geometry: Geometry, used: Collection[str], projection: Utm | None, notes: list[str]) -> "Sheet":
+        walkable, obstacles = self._ground(geometry, used)
+        # The grid closes the hairline cracks that rounding leaves between rooms drawn edge to edge.
+        area = shapely.union_all([self.area(name) for name in walkable], grid_size=1e-5)
+        area = area.difference(shapely.union_all([self.area(name) for name in obstacles]))
+        if area.area == 0:
+            raise ScenarioError("its obstacles cover all of its walkable area")
+        busy = {folded(name) for name in (*walkable, *obstacles, *used)}
+        idle = [name for name in self.shapes if folded(name) not in busy]
+        for role, names in (("walkable", walkable), ("obstacles", obstacles), ("not used", idle)):
+            if any(names):
+                notes.append(f"{role}: {', '.join(map(repr, names[:20]))}{', ...' if len(names) > 20 else ''}")
+        return Sheet(area, self, projection, notes)
+
+    def _ground(self, geometry: Geometry, used: Collection[str]) -> tuple[list[str], list[str]]:
         """The walkable layers and the obstacles. `used` are those that the scenario takes for something else."""
         taken = {folded(name) for name in used}
         if geometry.obstacles is None:

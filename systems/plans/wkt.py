@@ -1,22 +1,33 @@
 """Areas and lines from well-known text."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import accumulate
+from pathlib import Path
 
 import numpy as np
 import shapely
 from numpy.typing import ArrayLike
 from shapely.geometry.base import BaseGeometry, BaseMultipartGeometry
 
+from systems.plans.sheet import Sheet
+from systems.plans.units import to_metres
 from systems.scenario import limits
 from systems.scenario.errors import ScenarioError, excerpt
+from systems.scenario.ground import Geometry
+from systems.scenario.text import read_text
 
 # PostGIS writes its reference system in front. Coordinates are taken as metres whichever it names.
 _SRID = re.compile(r"SRID=\d+;", re.IGNORECASE)
 # Exports of several features put one after another, with or without a separator.
 _NEXT_SHAPE = re.compile(r"(?<=\))\s*[,;]?\s*(?=[A-Za-z])")
 _CURVED = re.compile(r"CIRCULARSTRING|COMPOUNDCURVE|CURVEPOLYGON|MULTICURVE|MULTISURFACE", re.IGNORECASE)
+
+
+def read_wkt(file: Path | None, geometry: Geometry, used: Collection[str]) -> Sheet:
+    layers = {"": [parse_area(read_text(file) if file else geometry.wkt or "")]}
+    projection, notes = to_metres(layers, geometry.units or "m")
+    return Sheet(layers[""][0], None, projection, notes)
 
 
 def parse_area(text: str) -> BaseGeometry:

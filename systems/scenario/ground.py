@@ -6,14 +6,14 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from systems.scenario import limits
-from systems.scenario.tables import Name, Number, Shape, Table, Wkt
+from systems.scenario.tables import Name, Number, ScenarioTable, Shape, Wkt
 
 Names = Annotated[list[Name], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 Units = Literal["m", "cm", "mm", "ft", "in", "degrees"]
 StairSpeed = Annotated[Number, Field(ge=limits.SLOWEST_SPEED, le=limits.SPEED)]
 
 
-class Geometry(Table):
+class Geometry(ScenarioTable):
     file: Path | None = None
     wkt: Wkt | None = None
     layer: Names | None = None
@@ -31,12 +31,12 @@ class Floor(Geometry):
     name: Name
 
 
-class StairEnd(Table):
+class StairEnd(ScenarioTable):
     floor: Name
     line: Shape
 
 
-class Stair(Table):
+class Stair(ScenarioTable):
     name: Name
     lower: StairEnd
     upper: StairEnd

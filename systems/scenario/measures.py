@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from systems.scenario.tables import Number, Placed, Shape, Table
+from systems.scenario.tables import Number, Placed, ScenarioTable, Shape
 
 
 class Line(Placed):
@@ -15,7 +15,7 @@ class Area(Placed):
     area: Shape
 
 
-class Output(Table):
+class Output(ScenarioTable):
     fps: Annotated[Number, Field(ge=0, le=1000)] = 10.0
     format: Literal["sqlite", "parquet"] = "sqlite"
     report: bool = True

@@ -8,14 +8,14 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
 from systems.scenario import limits
-from systems.scenario.tables import Integer, Name, Number, Placed, Shape, Table
+from systems.scenario.tables import Integer, Name, Number, Placed, ScenarioTable, Shape
 
 Seconds = Annotated[Number, Field(ge=0, le=limits.TIME)]
 Pace = Annotated[Number, Field(ge=limits.SLOWEST_SPEED, le=limits.SPEED)]
 Size = Annotated[Number, Field(ge=limits.SMALLEST_RADIUS, le=limits.RADIUS)]
 
 
-class Spread(Table):
+class Spread(ScenarioTable):
     """Uniform between `min` and `max`; or, given `mean` and `sd`, a bell curve cut at them."""
 
     min: Number

@@ -17,7 +17,7 @@ from systems.scenario.measures import Area, Line, Output
 from systems.scenario.people import Exit, Group, Speed, Stage
 from systems.scenario.roads import VEHICLE_STEP, Roads
 from systems.scenario.sweep import Sweep
-from systems.scenario.tables import Integer, Number, Table, with_paths
+from systems.scenario.tables import Integer, Number, ScenarioTable, with_paths
 from systems.scenario.text import read_text
 
 __all__ = ["Area", "Exit", "Floor", "Geometry", "Group", "Line", "Output", "Scenario", "Speed", "Stage", "Stair"]
@@ -25,7 +25,7 @@ __all__ = ["Area", "Exit", "Floor", "Geometry", "Group", "Line", "Output", "Scen
 _PLACED = ("exits", "groups", "stages", "lines", "areas")
 
 
-class Scenario(Table):
+class Scenario(ScenarioTable):
     """People on a plan, vehicles on roads, or both. The keywords are the keys of a scenario file.
 
     Raises `ScenarioError` for a bad key. Shapes and files are checked when a `Simulation` is made.

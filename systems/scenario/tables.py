@@ -22,7 +22,7 @@ Name = Annotated[str, Field(min_length=1, max_length=200)]
 Wkt = Annotated[str, BeforeValidator(lambda value: getattr(value, "wkt", value))]
 
 
-class Table(BaseModel):
+class ScenarioTable(BaseModel):
     """A table of keys, none of which is ever ignored."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, ser_json_inf_nan="constants")
@@ -40,7 +40,7 @@ class Table(BaseModel):
             raise ValueError(f"needs either {first!r} or {second!r}, and not both")
 
 
-class Layer(Table):
+class Layer(ScenarioTable):
     """A layer of a DXF plan, or the features of a GeoJSON plan that have this name."""
 
     layer: Name
@@ -59,7 +59,7 @@ def _text_or_layer(value: object) -> str | Layer:
 Shape = Annotated[str | Layer, PlainValidator(_text_or_layer)]
 
 
-class Placed(Table):
+class Placed(ScenarioTable):
     """Something with a name and a place."""
 
     name: Name

@@ -2,6 +2,7 @@
 
 import math
 import os
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +12,7 @@ from systems.results.files.lock import Lock
 from systems.results.files.tables import Table, as_text, write_csv
 from systems.results.folder import Folder
 from systems.studies.errors import StudyError
+from systems.studies.experiments.fingerprints import OF_JOSTLE
 from systems.studies.records import histories
 from systems.studies.records.journal import JOURNAL, Header, SaveOutcome, read_journal, recording
 from systems.studies.records.outcomes import RunId, RunOutcome
@@ -60,6 +62,12 @@ class StudyFolder:
         if (old := self.header) is None:
             return
         changed = [key for key in old.inputs | new.inputs if old.inputs.get(key) != new.inputs.get(key)]
+        unknown = [
+            key
+            for key in changed
+            if old.hashing < new.hashing and key in old.inputs and new.inputs.get(key, "").startswith(OF_JOSTLE)
+        ]
+        changed = [key for key in changed if key not in unknown]
         if list(old.sweep.items()) != list(new.sweep.items()):
             changed = ["sweep"]
         changed += [f"seed (it was {old.seed})"] * (old.seed != new.seed)
@@ -68,6 +76,12 @@ class StudyFolder:
             raise StudyError(
                 f"{self._shown} holds another study, which differs in its {', '.join(changed)}; undo the change, "
                 "choose another folder, or start again with --overwrite"
+            )
+        if unknown:
+            warnings.warn(
+                f"{self._shown} was started by an earlier Jostle, so a change to its {', '.join(unknown)} since then "
+                "cannot be detected; if there was one, start again with --overwrite",
+                stacklevel=3,
             )
 
     @contextmanager

@@ -25,7 +25,7 @@ from systems.studies.executors.futures import Outcomes, on_executor
 from systems.studies.executors.local import on_processes, share_cores
 from systems.studies.experiments.kinds import Experiment, FunctionExperiment, ScenarioExperiment
 from systems.studies.folder import StudyFolder
-from systems.studies.records.journal import MOST_RUNS, Header, SaveOutcome
+from systems.studies.records.journal import HASHING, MOST_RUNS, Header, SaveOutcome
 from systems.studies.records.outcomes import RunId, RunOutcome
 from systems.studies.records.table import RunTable
 from systems.studies.records.worlds import Stepping
@@ -79,33 +79,36 @@ def run(
         raise StudyError(f"executor must be a concurrent.futures.Executor, not {excerpt(executor)}")
     if resume and out is None:
         raise StudyError("resume= needs out=, the folder that holds the study")
-    what = _subject(subject, sweep, load_plugins(plugins), _stepping(steps, dt, measure))
+    experiment = _experiment_of(subject, sweep, load_plugins(plugins), _stepping(steps, dt, measure))
     with_report = subject.output.report if isinstance(subject, Scenario) else True
     with ExitStack() as stack:
         folder = (
-            None if out is None else stack.enter_context(closing(StudyFolder(out, resume, overwrite, what.files())))
+            None
+            if out is None
+            else stack.enter_context(closing(StudyFolder(out, resume, overwrite, experiment.files())))
         )
         earlier, outcomes = (folder.header, folder.outcomes) if folder else (None, {})
         runs = runs or (earlier.runs if earlier else 1)
-        if (total := runs * len(combinations(what.sweep))) > MOST_RUNS:
+        if (total := runs * len(combinations(experiment.sweep))) > MOST_RUNS:
             raise StudyError(f"that makes {total:,} runs in all; the limit is {MOST_RUNS:,}")
         client = None if scheduler is None else stack.enter_context(connected(scheduler))
-        what.check(seed)
-        swept = {key: cells(values) for key, values in what.sweep.items()}
-        inputs = what.inputs() if folder else {}
-        header = Header(version=version("jostle"), title=what.title, seed=seed, runs=runs, sweep=swept, inputs=inputs)
+        experiment.check(seed)
+        swept = {key: cells(values) for key, values in experiment.sweep.items()}
+        inputs = experiment.inputs() if folder else {}
+        about: dict[str, Any] = {"version": version("jostle"), "title": experiment.title, "hashing": HASHING}
+        header = Header(seed=seed, runs=runs, sweep=swept, inputs=inputs, **about)
         if folder:
             folder.require_same(header)
         left = [each for each in header.planned() if each not in outcomes or outcomes[each].error is not None]
 
         ending: Outcomes
         if client is not None:
-            ending = on_cluster(client, stack.enter_context(job_for(what, threads or 1)), left)
+            ending = on_cluster(client, stack.enter_context(job_for(experiment, threads or 1)), left)
         elif executor is not None:
-            ending = on_executor(executor, stack.enter_context(job_for(what, threads or 1)), left)
+            ending = on_executor(executor, stack.enter_context(job_for(experiment, threads or 1)), left)
         else:
             workers, threads = share_cores(len(left), workers, threads)
-            ending = on_processes(workers, stack.enter_context(job_for(what, threads)), left)
+            ending = on_processes(workers, stack.enter_context(job_for(experiment, threads)), left)
         record = stack.enter_context(folder.recording(header)) if folder else None
         try:
             with closing(ending), _progress_bar(total, total - len(left), progress) as bar:
@@ -137,7 +140,7 @@ def _stepping(steps: Any, dt: Any, measure: Any) -> Stepping:
     return Stepping(_whole("steps", steps, 0, 2**62), float(dt), measure)
 
 
-def _subject(subject: object, sweep: object, plugins: Plugins, stepping: Stepping) -> Experiment:
+def _experiment_of(subject: object, sweep: object, plugins: Plugins, stepping: Stepping) -> Experiment:
     if isinstance(subject, Scenario):
         if stepping != Stepping():
             raise StudyError("steps=, dt= and measure= go with a function that returns a world")

@@ -34,11 +34,11 @@ class Job(NamedTuple):
     token: str
     versions: dict[str, str]
     threads: int
-    subject: bytes
+    experiment: bytes
 
 
 class _Ready(NamedTuple):
-    subject: Experiment
+    experiment: Experiment
     store: Store
     folder: TemporaryDirectory[str] | None = None
     """It is removed when no run holds this any more."""
@@ -57,10 +57,10 @@ def versions() -> dict[str, str]:
 
 
 @contextmanager
-def job_for(subject: Experiment, threads: int) -> Iterator[Job]:
-    """Threads of this process use the subject itself, since unpickling a class here would overwrite the original."""
-    job = Job(uuid.uuid4().hex, versions(), threads, pack(subject, subject.title))
-    _started_here[job.token, os.getpid()] = _Ready(subject, Store())
+def job_for(experiment: Experiment, threads: int) -> Iterator[Job]:
+    """Threads of this process use the experiment itself, since unpickling a class here would overwrite the original."""
+    job = Job(uuid.uuid4().hex, versions(), threads, pack(experiment, experiment.title))
+    _started_here[job.token, os.getpid()] = _Ready(experiment, Store())
     try:
         yield job
     finally:
@@ -74,7 +74,7 @@ def perform(job: tuple[str, dict[str, str], int, bytes], index: int, seed: int) 
     ready = _started_here.get((token, os.getpid())) or _unpack(token, packed)
     try:
         with ready.store.reusing():
-            return success(ready.subject.run(index, seed, threads))
+            return success(ready.experiment.run(index, seed, threads))
     except (Exception, SystemExit) as error:
         return failure(f"{type(error).__name__}: {error}".removesuffix(": "), traceback.format_exc())
 

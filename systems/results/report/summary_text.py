@@ -51,7 +51,7 @@ def cautions(summary: Summary) -> list[str]:
             )
     for name, area in summary["unreachable_area"].items():
         if area:
-            found.append(f"Group {name!r}: about {area:,g} m² of its area has no way out and was left empty.")
+            found.append(f"Group {name!r}: about {area:,g} m² of its area is unreachable and was left empty.")
     if summary["removed"]:
         found.append(f"The program took out {people(summary['removed'])}, who are not counted at any exit.")
     return found

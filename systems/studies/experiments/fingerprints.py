@@ -1,4 +1,7 @@
-"""A hash of what a run depends on that is the same in every process, which a pickle's bytes are not."""
+"""A hash of what a run depends on that is the same in every process, which a pickle's bytes are not.
+
+The engine's hash of code cannot serve: it changes with the compiler, and sees only what Numba can compile.
+"""
 
 import dis
 import hashlib
@@ -12,17 +15,19 @@ import numpy as np
 
 import ecs
 from systems.scenario import Scenario
-from systems.studies.experiments.packing import is_users
+from systems.studies.experiments.packing import OURS, is_users
 from systems.studies.experiments.scenario_files import keys_with_contents
 
 _PLAIN = (type(None), bool, int, float, complex, str)
+OF_JOSTLE = "+"
+"""It starts a fingerprint that takes in Jostle's own classes, and so changes when those are rearranged."""
 
 
 def fingerprint(value: object) -> str:
     """It covers users' functions and classes, with the globals that they use, but not comments or line numbers."""
-    walker = _Hasher()
-    walker.add(value)
-    return walker.digest.hexdigest()
+    hasher = _Hasher()
+    hasher.add(value)
+    return OF_JOSTLE * hasher.met_jostle + hasher.digest.hexdigest()
 
 
 def input_files(value: object) -> list[Path]:
@@ -36,6 +41,7 @@ class _Hasher:
     def __init__(self) -> None:
         self.digest = hashlib.sha256()
         self.files: list[Path] = []
+        self.met_jostle = False
         self._open: set[int] = set()
         self._definitions: dict[int, object] = {}
 
@@ -47,6 +53,8 @@ class _Hasher:
         elif id(value) in self._open or id(value) in self._definitions:
             self.add(getattr(value, "__name__", "..."))
         else:
+            if isinstance(value, type | FunctionType):
+                self.met_jostle |= str(value.__module__).partition(".")[0] in OURS
             if isinstance(value, type | FunctionType | ModuleType):
                 self._definitions[id(value)] = value
             elif isinstance(value, Scenario):
@@ -65,7 +73,8 @@ def _parts(value: Any) -> Any:
     if type(value) is dict:
         return list(value.items())
     if isinstance(value, set | frozenset):
-        return sorted(map(fingerprint, value))
+        found = sorted(map(fingerprint, value))
+        return found + [ecs.Record] * any(each.startswith(OF_JOSTLE) for each in found)  # It passes the mark on.
     if isinstance(value, np.ndarray):
         return str(value.dtype), value.shape, value.tolist() if value.dtype.hasobject else value.tobytes()
     if isinstance(value, CodeType):

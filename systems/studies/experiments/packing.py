@@ -21,7 +21,7 @@ from systems.studies.experiments.scenario_files import write_file
 
 FOLDER: Any = object()
 """In what is packed, it stands for the folder that `unpack` is given."""
-_OURS = ("ecs", "systems")
+OURS = ("ecs", "systems")
 
 
 @cache
@@ -42,7 +42,7 @@ def is_users(name: str | None) -> bool:
     if name is None or name == "__main__" or name not in sys.modules:
         return True
     file = getattr(sys.modules[name], "__file__", None)
-    return name.partition(".")[0] not in _OURS and isinstance(file, str) and _is_users_file(file)
+    return name.partition(".")[0] not in OURS and isinstance(file, str) and _is_users_file(file)
 
 
 def pack(value: object, what: str) -> bytes:

@@ -16,7 +16,7 @@ from systems.scenario.sweep import MOST_VARIANTS, combinations
 from systems.studies.errors import StudyError
 from systems.studies.records.outcomes import RunId, RunOutcome
 
-FORMAT = 1
+FORMAT, HASHING = 1, 2
 JOURNAL = "study.jsonl"
 MOST_RUNS = 1_000_000
 _Whole = Annotated[int, Field(gt=-(2**63), lt=2**63)]
@@ -33,6 +33,8 @@ class Header(BaseModel):
     runs: Annotated[int, Field(ge=1, le=MOST_RUNS)]
     sweep: dict[str, Annotated[list[_Whole | float | str], Field(min_length=1)]]
     inputs: dict[str, str]
+    hashing: int = 1
+    """1 in the first release, whose fingerprints of processors and fragments cannot be made again."""
 
     @property
     def variants(self) -> list[dict[str, Any]]:
