@@ -27,14 +27,14 @@ def red_columns(picture):
 def test_unreachable_ground_is_measured_placed_and_marked(tmp_path):
     lines = check(scenario(), tmp_path / "a.png")
     assert lines[0] == "Plan: 84.1 m² walkable, 14.2 by 6.0 m"
-    assert lines[-2].startswith("24.0 m² is unreachable: it has no way out for a body")
+    assert lines[-2] == "Unreachable area for a body 0.34 m wide, 24.0 m² in all:"
     assert lines[-1] == "  24.0 m² at (12.2, 3.0)"
     red = red_columns(tmp_path / "a.png")
     assert len(red) > 50_000 and red.min() > 0.65
 
 
 def test_a_sound_plan_has_nothing_marked(tmp_path):
-    assert check(scenario(PLAN | box(10, 2, 11, 3)), tmp_path / "a.png")[-1].startswith("Everywhere has a way out")
+    assert check(scenario(PLAN | box(10, 2, 11, 3)), tmp_path / "a.png")[-1].startswith("No unreachable area")
     assert not len(red_columns(tmp_path / "a.png"))
 
 

@@ -219,7 +219,7 @@ def test_check_describes_and_draws_the_roads(tmp_path, capsys):
     assert main(["check", str(CROSSROADS), "--out", str(tmp_path / "check.png")]) == 0
     printed = capsys.readouterr().out
     assert "Roads: 8, with 0.4 km of lanes; 1 junction, 1 signal program, 4 crossings" in printed
-    assert "Everywhere has a way out" in printed
+    assert "No unreachable area" in printed
     assert (tmp_path / "check.png").stat().st_size > 10_000
 
 
