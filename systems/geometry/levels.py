@@ -13,7 +13,7 @@ from systems.scenario import ScenarioError, limits
 GAP = 12.0
 
 
-class Level:
+class PlanLevel:
     """A floor or a stair. It is moved into the plane, and never turned."""
 
     def __init__(self, name: str, sheet: Sheet, corner: tuple[float, float], is_stair: bool) -> None:

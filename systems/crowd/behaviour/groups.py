@@ -34,9 +34,9 @@ class Request:
         return np.unique(self.config.sizes(self.radii if len(self.radii) else np.array([self.config.widest])))
 
 
-def read_groups(scenario: Scenario, drawing: SitePlan, catalog: ecs.Catalog) -> list[Request]:
+def read_groups(scenario: Scenario, site_plan: SitePlan, catalog: ecs.Catalog) -> list[Request]:
     configs = [GroupConfig(group, catalog) for group in scenario.groups]
-    read = [_read_group(scenario, drawing, group) for group in scenario.groups]
+    read = [_read_group(scenario, site_plan, group) for group in scenario.groups]
     counts = [
         len(where.times) if isinstance(where, Starts) else group.count or 0
         for group, (_, where) in zip(scenario.groups, read, strict=True)
@@ -53,18 +53,18 @@ def require_few_enough(people: int) -> None:
         raise ScenarioError(f"groups: {people:,} people in all; the limit is {limits.PEOPLE:,}")
 
 
-def _read_group(scenario: Scenario, drawing: SitePlan, group: Group) -> tuple[str, BaseGeometry | Starts]:
+def _read_group(scenario: Scenario, site_plan: SitePlan, group: Group) -> tuple[str, BaseGeometry | Starts]:
     place = f"groups.{group.name}"
     if group.positions is not None:
         file = scenario.resolve(group.positions)
         with at(place := f"{place}.positions: {file}"):
             starts = parse_positions(read_text(file))
-            local_starts(starts, drawing, group.floor)
+            local_starts(starts, site_plan, group.floor)
         return place, starts
     with at(f"{place}.area"):
-        area = drawing.clipped(group.area, group.floor)
-        if area.intersects(drawing.by_crossings):
-            area = area.difference(drawing.by_crossings)
+        area = site_plan.clipped(group.area, group.floor)
+        if area.intersects(site_plan.by_crossings):
+            area = area.difference(site_plan.by_crossings)
             if not area.area:
                 raise ScenarioError("lies wholly on a crossing; people must start on the pavement")
     if group.rate is None and (group.count or 0) > math.ceil(limits.PEOPLE_PER_SQUARE_METRE * area.area):
@@ -75,14 +75,14 @@ def _read_group(scenario: Scenario, drawing: SitePlan, group: Group) -> tuple[st
     return place, area
 
 
-def local_starts(starts: Starts, drawing: SitePlan, floor: str | None) -> NDArray[np.float64]:
+def local_starts(starts: Starts, site_plan: SitePlan, floor: str | None) -> NDArray[np.float64]:
     """The points in local coordinates, once they are known to be places where someone can start."""
-    level = drawing.level(floor)
+    level = site_plan.level(floor)
     points = level.frame.local_points(starts.points)
-    shapely.prepare([level.area, drawing.by_crossings])
+    shapely.prepare([level.area, site_plan.by_crossings])
     refuse(starts, ~shapely.contains_xy(level.area, points), "is in a wall or outside the plan")
     cause = f"is on a crossing, or within {CLEAR_OF_CROSSINGS:g} m of one"
-    refuse(starts, shapely.contains_xy(drawing.by_crossings, points), cause)
+    refuse(starts, shapely.contains_xy(site_plan.by_crossings, points), cause)
     return points
 
 

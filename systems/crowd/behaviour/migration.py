@@ -12,8 +12,7 @@ from systems.batches import batch_of
 from systems.crowd.behaviour.delays import Delay
 from systems.crowd.behaviour.journeys import Itinerary, StageVisit, VisitState
 from systems.crowd.behaviour.population import Population
-from systems.crowd.behaviour.setup import admit
-from systems.crowd.behaviour.sources import Roster
+from systems.crowd.behaviour.sources import Roster, admit
 from systems.crowd.behaviour.stages import NO_SPOT, Stages
 from systems.crowd.building.exits import Turnstile, Turnstiles
 from systems.crowd.building.kerbs import Strip
@@ -84,8 +83,15 @@ class Kerbs(ecs.Resource):
 
 RELEASED = (Pause, Journey, AtGate, Climb, Itineraries, Gates, Signposts, Kerbs)
 """To list in `World.load`."""
-DROPPED_PROCESSORS = ("stand", "stand_easy", "approach", "slow_on_stairs", "restore_speed", "cast_echoes")
-DROPPED_PROCESSORS += ("carry_previous",)  # type: ignore[assignment]
+DROPPED_PROCESSORS = (
+    "stand",
+    "stand_easy",
+    "approach",
+    "slow_on_stairs",
+    "restore_speed",
+    "cast_echoes",
+    "carry_previous",
+)
 
 
 def migrate(world: ecs.World, population: Population, state: dict[str, Any], ledger: NDArray[np.void]) -> None:
@@ -101,7 +107,7 @@ def migrate(world: ecs.World, population: Population, state: dict[str, Any], led
     for element in (Pause, Journey, AtGate, Climb):
         world.remove(world.query(element).entities(), element)
     _migrate_roster(world.resource(Roster), population, state["added"], ledger)
-    admit(world, population)
+    admit(world)
 
 
 def _migrate_roster(roster: Roster, population: Population, added: NDArray[np.void], ledger: NDArray[np.void]) -> None:

@@ -14,7 +14,7 @@ from systems.batches import batch_of
 from systems.crowd.behaviour.configs import GroupConfig
 from systems.crowd.behaviour.groups import Request, local_starts, read_groups, refuse, require_few_enough
 from systems.crowd.behaviour.placement import Points, lattice, overlaps, scatter, spots_in
-from systems.crowd.behaviour.sources import OWN_POINT, GroupRules, Roster, Source
+from systems.crowd.behaviour.sources import OWN_POINT, GroupRules, Roster, SourceState
 from systems.crowd.behaviour.wayfinding import Wayfinder
 from systems.crowd.building.carriageway import SharedRoads
 from systems.crowd.building.site import Site
@@ -80,7 +80,7 @@ class Population:
         roster, groups, (spots, radii) = self.roster, self.scenario.groups, zip(*self._sources, strict=True)
         stages = {stage.name: index for index, stage in enumerate(self.scenario.stages)}
         roster.people, roster.spots, starts = people, np.vstack(spots), np.cumsum([0, *map(len, spots)])
-        roster.sources = batch_of(Source, first_spot=starts[:-1], end_spot=starts[1:], radius=radii)
+        roster.sources = batch_of(SourceState, first_spot=starts[:-1], end_spot=starts[1:], radius=radii)
         roster.stages = np.array([stages[name] for group in groups for name in group.journey], np.int32)
         starts = np.cumsum([0, *(len(group.journey) for group in groups)])
         roster.groups = batch_of(

@@ -13,7 +13,7 @@ from systems.crowd.behaviour.delays import add_delays
 from systems.crowd.behaviour.exit_choice import add_exit_choice
 from systems.crowd.behaviour.journeys import Itinerary, StageVisit, add_journeys
 from systems.crowd.behaviour.population import Population, points_of
-from systems.crowd.behaviour.sources import OWN_POINT, Admitting, Entrance, Roster, add_sources, elements_of, line_up
+from systems.crowd.behaviour.sources import Roster, add_sources, admit, elements_of, is_there_at_first
 from systems.crowd.behaviour.steering import add_steering
 from systems.crowd.building.counting import add_counting_lines
 from systems.crowd.building.elements import Goal, Progress
@@ -29,19 +29,19 @@ from systems.states.queues import InQueue
 
 def add_crowd(world: ecs.World, population: Population) -> None:
     """Add the features that a scenario uses, but no people. If it has roads, the world must have their traffic."""
-    scenario, drawn, site = population.scenario, population.site_plan, population.site
+    scenario, site_plan, site = population.scenario, population.site_plan, population.site
     groups, dt, wayfinder = scenario.groups, scenario.time_step, population.wayfinder
     add_walking(world, (site.plan, site.walls), model=[group.model for group in groups])
     if any(group.delay for group in groups):
         add_delays(world)
-    if drawn.roads and drawn.roads.network.crossings:
+    if site_plan.roads and site_plan.roads.network.crossings:
         from systems.crowd.building.kerbs import add_kerbs  # Here, so that a crowd alone does not wait for traffic.
 
-        add_kerbs(world, site.plan, drawn.roads.network, drawn.frame.origin)
-    if drawn.lines:
-        add_counting_lines(world, site.plan, list(drawn.lines.values()))
-    if drawn.flights:
-        add_stairs(world, site.plan, drawn)
+        add_kerbs(world, site.plan, site_plan.roads.network, site_plan.frame.origin)
+    if site_plan.lines:
+        add_counting_lines(world, site.plan, list(site_plan.lines.values()))
+    if site_plan.flights:
+        add_stairs(world, site.plan, site_plan)
     add_exits(world, site, wayfinder.timetable)
     add_steering(world, site.routes, wayfinder.table)
     if scenario.stages:
@@ -49,14 +49,13 @@ def add_crowd(world: ecs.World, population: Population) -> None:
         add_journeys(world, site, scenario.stages, gatherings, dt, scenario.seed)
     if population.weighs_congestion:
         add_exit_choice(world, dt)
-    if not _are_there_at_first(world.add_resource(population.roster)).all() or world.query(Entrance).count():
-        add_sources(world, population.configs)
+    add_sources(world, population.roster, population.configs)
 
 
 def start_crowd(world: ecs.World, population: Population) -> None:
     """Spawn those who are there from the start, whether or not they overlap."""
     roster = world.resource(Roster)
-    people, starters = roster.people, np.flatnonzero(_are_there_at_first(roster))
+    people, starters = roster.people, np.flatnonzero(is_there_at_first(roster))
     points, ways = points_of(people)[starters], np.column_stack([people["way_x"], people["way_y"]])[starters]
     lengths, headings = np.hypot(*ways.T)[:, None], population.site.headings(people["route"][starters], points)
     headings = np.where(lengths > 0, ways / np.maximum(lengths, 1e-9), headings)
@@ -64,16 +63,7 @@ def start_crowd(world: ecs.World, population: Population) -> None:
     for group, config in enumerate(population.configs):
         if len(ids := starters[people["group"][starters] == group]):
             world.spawn(len(ids), *elements_of(roster, ids, config))
-    admit(world, population)
-
-
-def admit(world: ecs.World, population: Population) -> None:
-    """After a change to the `Roster`, let in whoever is due and has room."""
-    line_up(roster := world.resource(Roster))
-    if roster.to_come:
-        if not world.query(Entrance).count():
-            add_sources(world, population.configs)
-        world.add(world.query(Entrance).entities(), Admitting(world.time.step))
+    admit(world)
 
 
 def add_people(
@@ -86,7 +76,7 @@ def add_people(
     points, first = _as_points(positions), len(roster.people)
     starts = Starts(points=points, times=np.full(len(points), _now(world)), lines=np.zeros(len(points), np.int64))
     roster.people = np.concatenate([np.asarray(roster.people), population.more(index, starts, floor, first)])
-    admit(world, population)
+    admit(world)
     return np.arange(first, len(roster.people))
 
 
@@ -119,10 +109,6 @@ def redirect_people(
     if scenario.stages:
         world.add(entities, Itinerary(stages))
         world.set(entities, StageVisit(goal))
-
-
-def _are_there_at_first(roster: Roster) -> NDArray[np.bool_]:
-    return np.asarray((roster.people["source"] == OWN_POINT) & (roster.people["due"] == 0))
 
 
 def _now(world: ecs.World) -> float:

@@ -55,7 +55,7 @@ class Arrival(ecs.Record):
     delay: f32 = 0.0
 
 
-class Source(ecs.Record):
+class SourceState(ecs.Record):
     """Ranges of `Roster.waiting` and of `Roster.spots`. The first source has no spots: each person has a point."""
 
     first: i64 = 0
@@ -83,7 +83,7 @@ class Roster(ecs.Resource):
     people: Column[Arrival]
     groups: Column[GroupRules]
     stages: NDArray[np.int32]
-    sources: Column[Source]
+    sources: Column[SourceState]
     spots: NDArray[np.float64]
     """Each source's are in a random order."""
     waiting: NDArray[np.int32]
@@ -108,8 +108,8 @@ class Newcomer(ecs.Fragment):
     id: i32 = 0
 
 
-def add_sources(world: ecs.World, configs: Sequence[GroupConfig]) -> None:
-    """Let in those whom the world's `Roster` has waiting, each as soon as they are due and have room."""
+def add_sources(world: ecs.World, roster: Roster, configs: Sequence[GroupConfig]) -> None:
+    """Let in the people of a roster as soon as they are due and have room. It starts with the first call of `admit`."""
 
     @ecs.observer(added=Newcomer, compiled=False)
     def equip_newcomers(
@@ -121,18 +121,35 @@ def add_sources(world: ecs.World, configs: Sequence[GroupConfig]) -> None:
                 commands.add(entities[groups == group], element)
         commands.remove(entities[mask], Newcomer)
 
+    world.add_resource(roster)
+    if world.query(Entrance).count() or not is_there_at_first(roster).all():
+        _open_entrance(world)
+    world.add_processors([equip_newcomers] * any(config.has_extras for config in configs))
+
+
+def _open_entrance(world: ecs.World) -> None:
+    """Only where somebody has to wait, so that other worlds do not compile its processors."""
     if not world.query(Entrance).count():  # A loaded world has it.
         world.spawn(1, Entrance)
-    world.add_processors(watch_clock, spawn_due_people, [equip_newcomers] * any(each.has_extras for each in configs))
+    world.add_processors(watch_clock, spawn_due_people)
 
 
-def line_up(roster: Roster) -> None:
-    """List those who have not entered as waiting."""
+def is_there_at_first(roster: Roster) -> NDArray[np.bool_]:
+    return np.asarray((roster.people["source"] == OWN_POINT) & (roster.people["due"] == 0))
+
+
+def admit(world: ecs.World) -> None:
+    """After a change to the `Roster`, line up those who have not entered, and let in whoever is due and has room."""
+    roster, entrance = world.resource(Roster), world.query(Entrance)
     people, sources = roster.people, roster.sources
     ids = np.flatnonzero(np.isnan(people["entered"]))
     roster.waiting, roster.to_come = ids[np.lexsort((people["due"][ids], people["source"][ids]))], len(ids)
     starts = np.searchsorted(people["source"][roster.waiting], np.arange(len(sources) + 1))
     sources["first"], sources["first_not_due"], sources["end"] = starts[:-1], starts[:-1], starts[1:]
+    if len(ids):
+        if not entrance.count():
+            _open_entrance(world)
+        world.add(entrance.entities(), Admitting(world.time.step))
 
 
 def elements_of(roster: Roster, ids: NDArray[np.integer], config: GroupConfig) -> list[Any]:
@@ -156,7 +173,7 @@ def elements_of(roster: Roster, ids: NDArray[np.integer], config: GroupConfig) -
 
 
 @inlined
-def _is_due(roster: Roster, source: Source, step: int) -> bool:
+def _is_due(roster: Roster, source: SourceState, step: int) -> bool:
     """Whether the first who was not due has become so."""
     place = source.first_not_due
     return place < source.end and roster.people[roster.waiting[place]].due / roster.dt - 1e-6 <= step

@@ -41,15 +41,17 @@ class RouteTargets(ecs.Resource):
 class Site:
     """`widest_radius` is that of the widest body. All that changes is in the resources `routes` and `targets`."""
 
-    def __init__(self, drawing: SitePlan, widest_radius: float) -> None:
-        spacing, nodes = lattice_for(drawing.area)
-        _check_size(drawing.area, nodes, 1)
-        openings = [opening for flight in drawing.flights for opening in flight.openings]
-        self.plan, self.walls, self._router = survey(drawing.area, spacing, openings, _waits_at_lights(drawing))
-        self.exit_areas = [enterable(self.plan, shape, widest_radius) for shape in drawing.goals.values()]
-        self.max_flows = drawing.max_flows
-        _check_lines(drawing, self.exit_areas)
-        self.stage_areas = {name: enterable(self.plan, shape, widest_radius) for name, shape in drawing.stages.items()}
+    def __init__(self, site_plan: SitePlan, widest_radius: float) -> None:
+        spacing, nodes = lattice_for(site_plan.area)
+        _check_size(site_plan.area, nodes, 1)
+        openings = [opening for flight in site_plan.flights for opening in flight.openings]
+        self.plan, self.walls, self._router = survey(site_plan.area, spacing, openings, _waits_at_lights(site_plan))
+        self.exit_areas = [enterable(self.plan, shape, widest_radius) for shape in site_plan.goals.values()]
+        self.max_flows = site_plan.max_flows
+        _check_lines(site_plan, self.exit_areas)
+        self.stage_areas = {
+            name: enterable(self.plan, shape, widest_radius) for name, shape in site_plan.stages.items()
+        }
         self.nodes = self._router.nodes
         """The size of one route."""
         self.routes = self._router.routes
@@ -103,15 +105,15 @@ class Site:
         return shapely.union_all([self.exit_areas[exit] for exit in goal])
 
 
-def _waits_at_lights(drawing: SitePlan) -> Costly:
+def _waits_at_lights(site_plan: SitePlan) -> Costly:
     """Ground on each signalled crossing that costs a route as much as could be walked in the mean wait there.
 
     It is a band across the middle, so that the cost is the same over the whole width and nobody walks round it.
     """
     costly = []
-    for crossing in drawing.roads.network.crossings if drawing.roads else ():
-        if drawing.roads and (wait := mean_wait(crossing, drawing.roads.network)):
-            line = drawing.frame.local(shapely.LineString(crossing.shape))
+    for crossing in site_plan.roads.network.crossings if site_plan.roads else ():
+        if site_plan.roads and (wait := mean_wait(crossing, site_plan.roads.network)):
+            line = site_plan.frame.local(shapely.LineString(crossing.shape))
             depth = COARSE_SPACING * math.ceil(line.length / 2 / COARSE_SPACING)  # A whole number of nodes.
             middle = shapely.ops.substring(line, (line.length - depth) / 2, (line.length + depth) / 2)
             band = middle.buffer(crossing.width / 2 + COARSE_SPACING, cap_style="flat")
@@ -119,11 +121,11 @@ def _waits_at_lights(drawing: SitePlan) -> Costly:
     return costly
 
 
-def _check_lines(drawing: SitePlan, exit_areas: list[BaseGeometry]) -> None:
-    for name, line in drawing.lines.items():
-        for exit, area in zip(drawing.exits, exit_areas, strict=True):
+def _check_lines(site_plan: SitePlan, exit_areas: list[BaseGeometry]) -> None:
+    for name, line in site_plan.lines.items():
+        for exit, area in zip(site_plan.exits, exit_areas, strict=True):
             inside = line.intersection(area.buffer(-_EDGE)).length if line.intersects(area) else 0
-            if inside and 2 * inside > line.intersection(drawing.area).length:
+            if inside and 2 * inside > line.intersection(site_plan.area).length:
                 raise ScenarioError(
                     f"lines.{name}: lies inside the exit {exit!r}, where people have already left; move it further "
                     "from the exit, or use that exit's own count and the exit times in people.csv"

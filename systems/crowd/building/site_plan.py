@@ -14,7 +14,7 @@ from shapely.geometry.base import BaseGeometry
 from systems.crowd.building.carriageway import SharedRoads
 from systems.crowd.building.pavements import CLEAR_OF_CROSSINGS, beside_roads, footways_of
 from systems.geometry.doorways import CRAMPED_FLOW, Doorways, doorways_of
-from systems.geometry.levels import GAP, Level, lay_out
+from systems.geometry.levels import GAP, PlanLevel, lay_out
 from systems.geometry.openings import SOLID_DEPTH, TOLERANCE, Opening, find_opening
 from systems.plans import Sheet, read_plan
 from systems.plans.sheet import Layers
@@ -61,7 +61,7 @@ class SitePlan:
         for stair, (lower, _) in zip(scenario.stairs, ends, strict=True):
             sheets[stair.name] = Sheet(lower.strip(0, stair.length), None, sheets[stair.lower.floor].projection)
         corners, stairs = lay_out([sheet.walkable for sheet in sheets.values()]), {s.name for s in scenario.stairs}
-        self.levels = [Level(n, sheets[n], corner, n in stairs) for n, corner in zip(sheets, corners, strict=True)]
+        self.levels = [PlanLevel(n, sheets[n], corner, n in stairs) for n, corner in zip(sheets, corners, strict=True)]
         """The floors and then the stairs. A plan without floors is one level, with an empty name."""
         self._indices = {name: index for index, name in enumerate(sheets)}
         self.flights = [self._flight(stair, *pair) for stair, pair in zip(scenario.stairs, ends, strict=True)]
@@ -83,7 +83,7 @@ class SitePlan:
             if own and own.is_cramped:
                 self.max_flows[index] = min(self.max_flows[index], CRAMPED_FLOW * self.exits[exit.name].length)
 
-    def level(self, floor: str | None) -> Level:
+    def level(self, floor: str | None) -> PlanLevel:
         """`None` is the only floor."""
         if floor is None and len(self.levels) - len(self.flights) == 1:
             return self.levels[0]
@@ -251,7 +251,7 @@ def _layers(sheet: Sheet) -> Layers:
     return sheet.layers
 
 
-def _miss(shape: BaseGeometry, level: Level) -> ScenarioError:
+def _miss(shape: BaseGeometry, level: PlanLevel) -> ScenarioError:
     ground = f"the floor {level.name!r}" if level.name else "the plan"
     return ScenarioError(f"misses the walkable area: it spans {_span(shape)}, and {ground} {_span(level.walkable)}")
 

@@ -64,14 +64,14 @@ class Echo(ecs.Tag):
     pass
 
 
-def add_stairs(world: ecs.World, plan: Plan, drawing: SitePlan) -> None:
+def add_stairs(world: ecs.World, plan: Plan, site_plan: SitePlan) -> None:
     """Slow every walker who is on one of the plan's stairs, and carry them between its ends and their floors."""
-    world.add_resource(_index_stairs(plan, drawing))
+    world.add_resource(_index_stairs(plan, site_plan))
     world.add_processors(use_stairs, carry_through, end_echoes)
 
 
-def _index_stairs(plan: Plan, drawing: SitePlan) -> Stairs:
-    openings, flights = plan.openings, drawing.flights
+def _index_stairs(plan: Plan, site_plan: SitePlan) -> Stairs:
+    openings, flights = plan.openings, site_plan.flights
     sights = [
         next((depth for depth in _SIGHTS if openings[index ^ 1].is_solid(plan.area, depth)), SOLID_DEPTH)
         for index in range(len(openings))
@@ -81,7 +81,7 @@ def _index_stairs(plan: Plan, drawing: SitePlan) -> Stairs:
     up_x, up_y = np.transpose([flight.openings[0].outward for flight in flights])
     up_speed, down_speed = np.transpose([(flight.up_speed, flight.down_speed) for flight in flights])
     slope_of_tile = np.full(plan.tile_count, -1, np.int32)
-    slope, sloping = plan.tiles_near([drawing.levels[flight.level].area for flight in flights], 0.01)
+    slope, sloping = plan.tiles_near([site_plan.levels[flight.level].area for flight in flights], 0.01)
     slope_of_tile[sloping] = slope
     return Stairs(
         gates=batch_of(

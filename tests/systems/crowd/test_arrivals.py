@@ -94,6 +94,28 @@ def test_two_full_sources_on_one_area_admit_in_order_and_never_onto_somebody():
     assert result.summary["remaining"] == 80
 
 
+def test_of_many_who_fall_due_together_each_enters_unless_an_earlier_one_is_in_the_way(tmp_path):
+    points = np.random.default_rng(0).uniform((10, 1), (20, 5), (400, 2)).round(3)
+    simulation = crowd.Simulation(scenario(HALL, ENDS[:1], standing_at(tmp_path, *[(*point, 1) for point in points])))
+    simulation.advance(1)
+    expected = []
+    for person, point in enumerate(points):
+        expected += [person] * all(np.hypot(*(point - points[other])) >= 0.34 for other in expected)
+    assert simulation.ids().tolist() == expected
+
+
+@pytest.mark.parametrize("keys", [{}, {"model": "orca"}])
+def test_a_late_arrival_is_made_like_one_who_was_there_from_the_start(tmp_path, keys):
+    stages = [{"name": "desk", "area": box(9, 2, 11, 4)}]
+    group = standing_at(tmp_path, (20, 3), delay=2, journey=["desk"] * 3, behaviour="hurried", **keys)
+    simulation = crowd.Simulation(scenario(HALL, ENDS, group, stages=stages))
+    first = dict(simulation.world.inspect(simulation.entities(0)[0]))
+    simulation.remove(0)
+    second = dict(simulation.world.inspect(simulation.entities(simulation.add("0", (20, 3)))[0]))
+    assert (first.pop(crowd.Person).id, second.pop(crowd.Person).id) == (0, 1)
+    assert repr(first) == repr(second)
+
+
 def test_a_source_may_be_no_more_than_a_spot_but_not_in_a_wall():
     spot = {"count": 5, "area": box(20, 3, 20.02, 3.02), "rate": 1}
     assert crowd.Simulation(scenario(HALL, ENDS[:1], spot)).run().summary["exited"] == 5

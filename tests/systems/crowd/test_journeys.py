@@ -1,12 +1,21 @@
 import math
+import tracemalloc
 
 import numpy as np
 import pytest
 import shapely
+from scipy import stats
 from shapely import LineString, box
 
 import ecs
 from systems import crowd
+from systems.crowd.behaviour.journeys import Itinerary, StageVisit, VisitState
+from systems.crowd.behaviour.population import Population
+from systems.crowd.behaviour.setup import add_crowd, redirect_people, start_crowd
+from systems.crowd.behaviour.sources import Roster
+from systems.crowd.behaviour.stages import Stages, length_of_stay
+from systems.crowd.building.elements import Departure
+from systems.states.queues import InQueue
 from tests.systems.venues import scenario, standing_at, watch
 
 ROOM, END = box(0, 0, 24, 12), [box(23, 0, 24, 12)]
@@ -115,6 +124,59 @@ def test_removing_and_redirecting_free_a_place(tmp_path):
     assert simulation.run().summary["exited"] == 2
 
 
+@pytest.mark.parametrize(
+    ("wait", "expected"),
+    [
+        ({"min": 2, "max": 6}, stats.uniform(2, 4)),
+        ({"mean": 5, "sd": 2, "max": 6}, stats.truncnorm(-2.5, 0.5, 5, 2)),
+        ({"mean": 5, "sd": 1000, "min": 4.9, "max": 5.1}, stats.uniform(4.9, 0.2)),
+        ({"mean": 4, "sd": 3, "distribution": "lognormal"}, stats.lognorm(math.log(25 / 16) ** 0.5, scale=3.2)),
+    ],
+)
+def test_stays_follow_their_distribution(wait, expected):
+    world = crowd.Simulation(scenario(ROOM, END, {"count": 0}, stages=[stage("desk", DESK, wait=wait)])).world
+    desk, shares = world.resource(Stages).states[0], [0.001, 0.3, 0.5, 0.999]
+    quantiles = [getattr(length_of_stay, "py_func", length_of_stay)(desk, share) for share in shares]
+    assert quantiles == pytest.approx(expected.ppf(shares), rel=1e-4)
+
+
+def test_a_large_crowd_gets_a_spot_each_and_the_rest_a_rank():
+    hall, pen = box(0, 0, 45, 40), box(0, 0, 40, 40)
+    groups = {"count": 2000, "area": pen, "journey": ["pen"]}
+    stages = [stage("pen", pen, wait=100, capacity=1500)]
+    simulation = crowd.Simulation(scenario(hall, [box(44, 0, 45, 40)], groups, stages=stages))
+    simulation.advance(0.5)
+    visits, places = (simulation.world.query(cls).read(cls) for cls in (StageVisit, InQueue))
+    spots = visits["spot"][visits["state"] == VisitState.STAYING]
+    assert len(set(spots)) == len(spots) > 1450 and spots.min() >= 0
+    assert sorted(places["ticket"]) == list(range(500))
+
+
+def test_a_long_journey_costs_only_its_list():
+    group = {"count": 20, "journey": ["pen", "desk"] * 2500}
+    venue = scenario(ROOM, END, group, stages=[stage("pen", box(2, 2, 6, 6)), stage("desk", DESK)])
+    crowd.Simulation(venue.replace(groups=[{"name": "a", "count": 1}]))  # So that compiling is not counted.
+    tracemalloc.start()
+    simulation = crowd.Simulation(venue)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 30e6
+    simulation.advance(30)
+    left = simulation.world.query(Itinerary).read(Itinerary).lengths
+    assert 4990 < left.min() <= left.max() < 4999
+
+
+def test_an_itinerary_that_is_given_in_the_world_is_followed_and_the_exit_kept(tmp_path):
+    groups = standing_at(tmp_path, (22, 10), exit="0"), {"count": 0, "journey": ["desk"]}
+    simulation = crowd.Simulation(
+        scenario(ROOM, [box(0, 0, 1, 1), *END], *groups, stages=[stage("desk", DESK, wait=4)])
+    )
+    simulation.world.add(simulation.entities(0), Itinerary([0]))
+    (inside,) = times_inside(DESK, watch(simulation, every=0.1))
+    assert np.ptp(inside) > 4
+    assert simulation.run().people["exit"].tolist() == ["0"]
+
+
 def test_a_stage_that_cannot_be_reached_is_named():
     plan, group = ROOM - box(0, 9, 24, 9.1), {"count": 3, "area": box(0, 0, 5, 5), "journey": ["loft"]}
     with pytest.raises(crowd.ScenarioError, match=r"groups\.0: no place in its area has a way to the stage 'loft'"):
@@ -154,6 +216,36 @@ def test_neither_pauses_nor_a_checkpoint_change_a_busy_run(tmp_path):
     expected, found = whole.run(), resumed.run()
     assert (found.summary["status"], found.summary["exited"]) == ("finished", 114)
     np.testing.assert_equal(found.people, expected.people)
+
+
+def test_the_world_alone_is_the_run_and_a_snapshot_of_it_goes_on_to_the_same_bits(tmp_path):
+    def step(world, seconds):
+        world.step(0.05, steps=round(seconds / 0.05))
+
+    def make(world):
+        add_crowd(world, population := Population(venue, ecs.Catalog()))
+        return population
+
+    venue, world = busy_hall(), ecs.World(seed=5, strict=True)
+    venue = venue.replace(groups=[{**dict(venue.groups[0]), "exit_choice": "nearest"}, venue.groups[1]])
+    start_crowd(world, population := make(world))
+    step(world, 8)
+    routes = len(population.site.wishes)
+    redirect_people(world, population, world.query(crowd.Person).entities()[:9], "east", ["desk"])
+    assert len(population.site.wishes) > routes
+    step(world, 1.05)
+    assert world.query(InQueue).count() and world.resource(Roster).to_come
+    world.save(tmp_path / "world")
+    kinds = {kind for entity in world.query().entities() for kind in world.elements(entity)}
+    loaded = ecs.World.load(tmp_path / "world", [*kinds, *map(type, world.resources())])
+    saved = loaded.resources()
+    make(loaded)
+    for resource in saved:
+        loaded.add_resource(resource)
+    for each in (worlds := [world, loaded, world.clone()]):
+        step(each, 120)
+    assert len({each.digest() for each in worlds}) == 1
+    assert (world.query(crowd.Person).count(), world.query(Departure).count()) == (0, 85)
 
 
 def test_everybody_leaves_the_station(shared):

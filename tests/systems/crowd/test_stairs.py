@@ -8,6 +8,7 @@ import ecs
 from ecs import Random, Write
 from systems import crowd
 from systems.crowd.walking.elements import Workload
+from systems.states.queues import InQueue
 from validation.venues import standing_at
 
 LOWER, FOOT = box(0, 0, 10, 8), LineString([(10, 3), (10, 5)])
@@ -86,6 +87,35 @@ def test_a_slow_walker_keeps_their_own_speed_and_everyone_gets_theirs_back():
     walkers = simulation.world.query(crowd.Walker).read(crowd.Walker)
     assert sorted(walkers["desired_speed"]) == pytest.approx([0.4, 2])
     assert len(set(walkers["time_gap"])) == 1 and walkers["time_gap"][0] < 1
+
+
+def slow_by_walker(walkers: ecs.Write[ecs.Column[crowd.Walker]], people: ecs.Column[crowd.Person]) -> None:
+    walkers["desired_speed"][people["id"] % 2 == 0] = 0.4
+
+
+def slow_by_limit(limits: ecs.Write[ecs.Column[crowd.SpeedLimit]], people: ecs.Column[crowd.Person]) -> None:
+    limits["speed"][people["id"] % 2 == 0] = np.minimum(limits["speed"][people["id"] % 2 == 0], 0.4)
+
+
+@pytest.mark.parametrize("slow", [slow_by_walker, slow_by_limit])
+def test_a_processor_that_slows_some_people_holds_in_queues_and_on_stairs(slow):
+    desk = {"name": "desk", "floor": "lower", "area": box(7, 3, 8, 5), "wait": 3, "capacity": 1}
+    group = {**UP, "count": 4, "area": box(4, 2, 6, 6), "journey": ["desk"]}
+    simulation = crowd.Simulation(building(group, stages=[desk]))
+    world, speeds = simulation.world, {}
+    world.add_processors(ecs.processor(slow, compiled=False, before=[crowd.walk]))
+    while simulation.status == "running":
+        simulation.advance(0.5)
+        people = simulation.entities(ids := simulation.ids())
+        places = np.where(world.has(people, InQueue), "queue", simulation.floors())
+        for person, place, velocity in zip(ids, places, world.get(people, crowd.Velocity), strict=True):
+            speeds.setdefault((place, person % 2 == 0), []).append(np.hypot(velocity.x, velocity.y))
+    assert simulation.status == "finished"
+    for place in ("queue", "stair", "upper"):
+        assert max(speeds[place, True]) == pytest.approx(0.4, abs=0.01)
+    assert min(speeds["queue", True]) == 0, "the queue still stops them"
+    assert np.percentile(speeds["stair", False], 80) == pytest.approx(0.61, abs=0.01)
+    assert max(speeds["upper", False]) > 1.3
 
 
 def test_echoes_are_not_seen_between_steps_or_counted():

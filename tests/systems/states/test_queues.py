@@ -4,7 +4,7 @@ import numpy as np
 
 import ecs
 from ecs import Entity, Lookup, Related, Write
-from systems.states.queues import InQueue, next_in, rank_of
+from systems.states.queues import InQueue, close_ranks, next_in, rank_of
 
 
 class Seen(ecs.Fragment):
@@ -31,3 +31,15 @@ def test_queues_agree_with_a_stable_sort():
         seen = world.get(line, Seen)
         assert seen.rank.tolist() == list(range(len(line)))
         assert set(seen.first) == {line[0]} and list(seen.behind) == [*line[1:], Entity()]
+
+
+def test_closing_the_ranks_keeps_their_order():
+    @ecs.processor(compiled=False, parallel=False)
+    def call_two(entity: Entity, seen: Seen, members: Related[InQueue], tickets: Write[Lookup[InQueue]]):
+        getattr(close_ranks, "py_func", close_ranks)(entity, -2, members, tickets)
+
+    world, tickets = ecs.World(), np.random.default_rng(0).integers(50, size=40)
+    people = world.spawn(40, InQueue(world.spawn(2, Seen)[0], tickets))
+    world.add_processors(call_two)
+    world.step(1)
+    assert world.get(people[np.argsort(tickets, kind="stable")], InQueue).ticket.tolist() == list(range(-2, 38))

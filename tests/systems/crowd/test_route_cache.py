@@ -3,7 +3,7 @@ import pytest
 from shapely import box
 
 from systems import crowd
-from systems.crowd.building import route_cache as reuse
+from systems.crowd.building import route_cache
 from systems.navigation import routes
 
 WEST, EAST = ({"name": name, "area": box(x, 0, x + 1, 4)} for name, x in (("west", 0), ("east", 9)))
@@ -35,7 +35,7 @@ def state_after_a_while(scenario):
 
 
 def test_a_run_is_the_same_to_the_bit_whatever_ran_before_it():
-    store = reuse.Store()
+    store = route_cache.Store()
     for scenario in [ROOM, *OTHERS, ROOM.replace(seed=1), OTHERS[2]]:
         with store.reusing():
             reused = state_after_a_while(scenario)
@@ -43,7 +43,7 @@ def test_a_run_is_the_same_to_the_bit_whatever_ran_before_it():
 
 
 def test_each_route_is_found_once_in_a_study_and_every_time_outside(marches):
-    store = reuse.Store()
+    store = route_cache.Store()
     for scenario, total in ((ROOM, 2), (ROOM.replace(seed=1), 2), (OTHERS[0], 2), (OTHERS[1], 3)):
         with store.reusing():
             crowd.Simulation(scenario)
@@ -53,7 +53,7 @@ def test_each_route_is_found_once_in_a_study_and_every_time_outside(marches):
 
 
 def test_a_run_that_writes_to_its_routes_and_walls_spoils_no_other():
-    store = reuse.Store()
+    store = route_cache.Store()
     for _ in range(2):
         with store.reusing():
             site = crowd.Simulation(ROOM).site
@@ -65,8 +65,8 @@ def test_a_run_that_writes_to_its_routes_and_walls_spoils_no_other():
 
 
 def test_a_full_store_keeps_only_what_the_last_run_used(marches, monkeypatch):
-    monkeypatch.setattr(reuse, "KEPT_BYTES", 0)
-    store = reuse.Store()
+    monkeypatch.setattr(route_cache, "KEPT_BYTES", 0)
+    store = route_cache.Store()
     for scenario, total in ((ROOM, 2), (ROOM, 2), (OTHERS[3], 4), (ROOM, 6)):
         with store.reusing():
             crowd.Simulation(scenario)
