@@ -14,6 +14,7 @@ from systems.crowd.behaviour.wayfinding import NO_ROUTE, RouteTable
 from systems.crowd.building.elements import Goal, Progress
 from systems.crowd.building.exits import reach_gates
 from systems.crowd.building.timetable import Timetable
+from systems.crowd.walking.destinations import Destination
 from systems.crowd.walking.elements import Heading, Intent, Person, Position, SpeedLimit, Velocity, Walker
 from systems.geometry.exits import ANY_EXIT
 from systems.geometry.tiles import NODES, Tiles, node_at, tile_at
@@ -62,7 +63,9 @@ def add_exit_choice(world: ecs.World, dt: float) -> None:
     every, tiles = round(REVIEW_SECONDS / dt), len(world.resource(Tiles).corners)
     world.add_resource(Crowding(batch_of(Pace, wanted=np.zeros(tiles, np.float32)), every))
     noting = ecs.processor(every=every, parallel=False, all_of=[Goal], after=[steer])(note_pace)
-    world.add_processors(noting, ecs.processor(every=every, after=[noting, reach_gates])(choose_exit))
+    world.add_processors(
+        noting, ecs.processor(every=every, none_of=[Destination], after=[noting, reach_gates])(choose_exit)
+    )
 
 
 @compiled

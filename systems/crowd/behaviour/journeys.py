@@ -29,6 +29,7 @@ from systems.crowd.building.elements import Goal, Progress, Waiting
 from systems.crowd.building.exits import leave, reach_gates
 from systems.crowd.building.site import NO_STAGE, Site
 from systems.crowd.building.timetable import Timetable
+from systems.crowd.walking.destinations import Destination
 from systems.crowd.walking.elements import Heading, Impatience, Position, SpeedLimit, Walker
 from systems.geometry.exits import ANY_EXIT, NO_EXIT, exit_at
 from systems.geometry.tiles import Tiles, node_at
@@ -100,7 +101,7 @@ def _queue_length(ahead: float) -> float:
     return QUEUE_HEAD + QUEUE_SPACING * min(ahead, math.sqrt(SINGLE_FILE * ahead))
 
 
-@ecs.processor(group="steering.goals", after=[steer, leave, reach_gates])
+@ecs.processor(group="steering.goals", none_of=[Destination], after=[steer, leave, reach_gates])
 @compiled
 def visit_stages(
     entity: Entity,

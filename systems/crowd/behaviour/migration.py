@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import ecs
-from ecs import Column, f32, f64, i32, i64
+from ecs import Column, Entity, f32, f64, i32, i64
 from systems.batches import batch_of
 from systems.crowd.behaviour.delays import Delay
 from systems.crowd.behaviour.journeys import Itinerary, StageVisit, VisitState
@@ -129,7 +129,7 @@ def _migrate_waits(world: ecs.World) -> None:
     entities, pauses = world.query(Pause).entities(), world.query(Pause).read(Pause)
     speeds, delayed = np.where(pauses["held"] | pauses["in_line"], 0, np.inf), pauses["until"] > world.time.elapsed
     world.set(entities, batch_of(SpeedLimit, speed=speeds, standing=pauses["held"]))
-    world.add(entities[delayed], batch_of(Delay, until=pauses["until"][delayed]))
+    _add(world, entities[delayed], batch_of(Delay, until=pauses["until"][delayed]))
 
 
 def _migrate_journeys(world: ecs.World) -> None:
@@ -148,13 +148,13 @@ def _migrate_journeys(world: ecs.World) -> None:
         until=old["time"],
         settle_by=old["settle_by"],
     )
-    world.add(entities, visits)
+    _add(world, entities, visits)
     for leg in np.unique(old["leg"]):
         world.add(entities[old["leg"] == leg], Itinerary(legs[leg + 1 : leg + np.argmax(legs[leg:] == NO_STAGE)]))
     for index in range(len(stages)):
         rows = np.flatnonzero((old["state"] == JourneyState.QUEUEING) & (stage == index))
         queue, stages["queueing"][index] = entities[rows[np.argsort(old["ticket"][rows])]], len(rows)
-        world.add(queue, batch_of(InQueue, target=stages[index].queue, ticket=np.arange(len(rows))))
+        _add(world, queue, batch_of(InQueue, target=stages[index].queue, ticket=np.arange(len(rows))))
 
 
 def _migrate_gates(world: ecs.World) -> None:
@@ -162,6 +162,12 @@ def _migrate_gates(world: ecs.World) -> None:
     turnstiles = world.get(by_exit, Turnstile)
     turnstiles["free_at"] = world.resource(Gates).free_at
     world.set(by_exit, turnstiles)
-    world.add(
-        world.query(AtGate).entities(), batch_of(InQueue, target=by_exit[waiting["exit"]], ticket=waiting["since"])
+    _add(
+        world,
+        world.query(AtGate).entities(),
+        batch_of(InQueue, target=by_exit[waiting["exit"]], ticket=waiting["since"]),
     )
+
+
+def _add(world: ecs.World, entities: Column[Entity], batch: Any) -> None:
+    world.add(entities, batch)

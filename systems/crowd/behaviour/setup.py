@@ -10,6 +10,7 @@ import ecs
 from ecs import Column, Entity
 from systems.batches import batch_of
 from systems.crowd.behaviour.delays import add_delays
+from systems.crowd.behaviour.detours import add_detours
 from systems.crowd.behaviour.exit_choice import add_exit_choice
 from systems.crowd.behaviour.journeys import Itinerary, StageVisit, add_journeys
 from systems.crowd.behaviour.population import Population, points_of
@@ -44,6 +45,7 @@ def add_crowd(world: ecs.World, population: Population) -> None:
         add_stairs(world, site.plan, site_plan)
     add_exits(world, site, wayfinder.timetable)
     add_steering(world, site.routes, wayfinder.table)
+    add_detours(world)
     if scenario.stages:
         gatherings = [sum(g.count or 0 for g in groups if s.until and s.name in g.journey) for s in scenario.stages]
         add_journeys(world, site, scenario.stages, gatherings, dt, scenario.seed)
@@ -75,7 +77,8 @@ def add_people(
         _find("floor", floor, population.scenario.floors)
     points, first = _as_points(positions), len(roster.people)
     starts = Starts(points=points, times=np.full(len(points), _now(world)), lines=np.zeros(len(points), np.int64))
-    roster.people = np.concatenate([np.asarray(roster.people), population.more(index, starts, floor, first)])
+    people: Any = np.concatenate([np.asarray(roster.people), population.more(index, starts, floor, first)])
+    roster.people = people
     admit(world)
     return np.arange(first, len(roster.people))
 

@@ -142,7 +142,7 @@ def admit(world: ecs.World) -> None:
     """After a change to the `Roster`, line up those who have not entered, and let in whoever is due and has room."""
     roster, entrance = world.resource(Roster), world.query(Entrance)
     people, sources = roster.people, roster.sources
-    ids = np.flatnonzero(np.isnan(people["entered"]))
+    ids = np.flatnonzero(np.isnan(people["entered"])).astype(np.int32)
     roster.waiting, roster.to_come = ids[np.lexsort((people["due"][ids], people["source"][ids]))], len(ids)
     starts = np.searchsorted(people["source"][roster.waiting], np.arange(len(sources) + 1))
     sources["first"], sources["first_not_due"], sources["end"] = starts[:-1], starts[:-1], starts[1:]

@@ -82,7 +82,7 @@ class Wayfinder:
         alone = [exit for exit in exits if self.weighs_congestion or scenario.exits[exit].open is not None]
         together = tuple(exit for exit in exits if exit not in alone)
         self._options = [*((exit,) for exit in alone), *([together] if together else [])]
-        self.table = RouteTable(exit_of_option=[option[0] for option in self._options])  # type: ignore[call-arg]
+        self.table = RouteTable(exit_of_option=np.array([to[0] for to in self._options]))  # type: ignore[call-arg]
         self.find(
             (target, float(size))
             for group, own in zip(scenario.groups, sizes, strict=True)
@@ -95,7 +95,8 @@ class Wayfinder:
         found, table = self._site.routes_for(wishes), self.table
         if len(known := self._site.wishes) != len(table.size_of_route):
             routes = {wish: route for route, wish in enumerate(known)}
-            sizes, table.size_of_route = np.unique(self._site.targets.radius, return_inverse=True)
+            sizes, size_of_route = np.unique(self._site.targets.radius, return_inverse=True)
+            table.size_of_route = size_of_route.astype(np.int32)
             table.to_stage, table.to_exit, table.to_option = (
                 np.array([[routes.get((target, size), NO_ROUTE) for target in targets] for size in sizes], np.int32)
                 for targets in (self._site.stage_areas, list(zip(range(len(self._exit_names)))), self._options)

@@ -6,10 +6,10 @@ import numpy as np
 
 import ecs
 from ecs import Column, Commands, Entity, Lookup, Related, Sum, Time, Write, f64, i32
-from systems.batches import batch_of
 from systems.crowd.building.elements import Departure, Goal, Waiting
 from systems.crowd.building.site import RouteTargets, Site
 from systems.crowd.building.timetable import Timetable
+from systems.crowd.walking.destinations import Destination
 from systems.crowd.walking.elements import Person, Position, SpeedLimit
 from systems.crowd.walking.movement import move
 from systems.geometry.exits import NO_EXIT, Exits, exit_at, index_exits
@@ -39,12 +39,12 @@ def add_exits(world: ecs.World, site: Site, timetable: Timetable) -> None:
     if not intervals.any() and not any(map(timetable.ever_closed, range(len(intervals)))):
         return world.add_processors(leave)
     if not world.query(Turnstile).count():  # A loaded world has them.
-        world.spawn(len(intervals), batch_of(Turnstile, exit=np.arange(len(intervals)), interval=intervals))
+        world.spawn(len(intervals), Turnstile(np.arange(len(intervals)), intervals))  # type: ignore[arg-type]
     world.add_resource(Turnstiles(world.query(Turnstile).entities()))
     world.add_processors(reach_gates, pass_gates)
 
 
-@ecs.processor(after=[move])
+@ecs.processor(none_of=[Destination], after=[move])
 @compiled
 def leave(
     entity: Entity,
@@ -62,7 +62,7 @@ def leave(
         commands.destroy(entity)
 
 
-@ecs.processor(after=[move])
+@ecs.processor(none_of=[Destination], after=[move])
 @compiled
 def reach_gates(
     entity: Entity,

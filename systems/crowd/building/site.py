@@ -113,7 +113,7 @@ def _waits_at_lights(site_plan: SitePlan) -> Costly:
     costly = []
     for crossing in site_plan.roads.network.crossings if site_plan.roads else ():
         if site_plan.roads and (wait := mean_wait(crossing, site_plan.roads.network)):
-            line = site_plan.frame.local(shapely.LineString(crossing.shape))
+            line = shapely.LineString(site_plan.frame.local_points(crossing.shape))
             depth = COARSE_SPACING * math.ceil(line.length / 2 / COARSE_SPACING)  # A whole number of nodes.
             middle = shapely.ops.substring(line, (line.length - depth) / 2, (line.length + depth) / 2)
             band = middle.buffer(crossing.width / 2 + COARSE_SPACING, cap_style="flat")

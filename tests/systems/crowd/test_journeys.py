@@ -177,6 +177,20 @@ def test_an_itinerary_that_is_given_in_the_world_is_followed_and_the_exit_kept(t
     assert simulation.run().people["exit"].tolist() == ["0"]
 
 
+def test_a_destination_frees_a_place_and_suspends_the_journey_until_it_is_removed(tmp_path):
+    group = standing_at(tmp_path, (10, 6), (8, 6), (6, 6), journey=["desk"])
+    simulation = crowd.Simulation(scenario(ROOM, END, group, stages=[stage("desk", DESK, wait=15, capacity=1)]))
+    simulation.advance(6)
+    away, (x, y) = simulation.entities([0, 1]), (np.array([(23.6, 2), (23.6, 10)]) - simulation.origin).T
+    simulation.world.add(away, crowd.Destination(x, y))
+    simulation.advance(14)
+    assert shapely.contains_xy(DESK, simulation.positions()).tolist() == [False, False, True]
+    assert shapely.contains_xy(END[0], simulation.positions()[:2]).all(), "they stand in the exit, and do not leave"
+    simulation.world.remove(away, crowd.Destination)
+    stays = [np.ptp(times) for times in times_inside(DESK, watch(simulation, every=0.1))]
+    assert (simulation.status, min(stays[:2]) > 15) == ("finished", True)
+
+
 def test_a_stage_that_cannot_be_reached_is_named():
     plan, group = ROOM - box(0, 9, 24, 9.1), {"count": 3, "area": box(0, 0, 5, 5), "journey": ["loft"]}
     with pytest.raises(crowd.ScenarioError, match=r"groups\.0: no place in its area has a way to the stage 'loft'"):

@@ -1,0 +1,40 @@
+"""A `Destination` suspends a person's way out and their journey, until it is removed."""
+
+import math
+
+import ecs
+from ecs import Commands, Entity, Sum, Write
+from systems.crowd.behaviour.journeys import Itinerary, StageVisit, VisitState
+from systems.crowd.behaviour.stages import NO_SPOT
+from systems.crowd.building.elements import Progress, Waiting
+from systems.crowd.building.site import NO_STAGE
+from systems.crowd.walking.destinations import Destination
+from systems.jit import compiled
+from systems.states.queues import InQueue
+
+
+def add_detours(world: ecs.World) -> None:
+    """Make whoever gets a `Destination` give up their place in a queue or a stage, which they later visit anew."""
+    world.add_resource(Waiting)
+    world.add_processors(suspend_goals)
+
+
+@ecs.processor(phase="pre_update", all_of=[Destination], lazy=True)
+@compiled
+def suspend_goals(
+    entity: Entity,
+    progress: Write[Progress],
+    visit: Write[StageVisit] | None,
+    itinerary: Write[Itinerary] | None,
+    place: InQueue | None,
+    waiting: Sum[Waiting],
+    commands: Commands,
+) -> None:
+    progress.nearest = math.inf
+    waiting.with_way_out += 1
+    if place is not None:
+        commands.remove(entity, InQueue)
+    if visit is not None and itinerary is not None:
+        if visit.state != VisitState.NONE:
+            itinerary.insert(0, visit.stage)
+        visit.state, visit.stage, visit.vacating, visit.spot = VisitState.NONE, NO_STAGE, NO_STAGE, NO_SPOT
