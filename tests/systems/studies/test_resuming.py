@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import ecs
 from systems import crowd, studies
 from systems.studies.experiments.fingerprints import fingerprint
+from tests.systems.studies import stored_model
 
 pytestmark = pytest.mark.usefixtures("no_report")
 SAMPLE = Path(__file__).with_name("study-format-1.jsonl")
@@ -145,6 +146,18 @@ def test_a_stored_study_is_read_and_resumed_in_another_place(hall, run_here):
     resumed = study_of(hall, run_here).runs
     np.testing.assert_equal(resumed["evacuation_time"][:3], [51.5, np.nan, 41.5])
     assert 5 < resumed["evacuation_time"][3] < 20
+
+
+def test_a_stored_study_of_a_function_with_a_processor_is_resumed_and_then_guarded(run_here, tmp_path, monkeypatch):
+    journal = SAMPLE.with_name("study-of-a-function-1.jsonl").read_text().replace("1.5", "77.5")
+    (tmp_path / "study.jsonl").write_text(journal)
+    with pytest.raises(studies.StudyError, match="differs in its function"):
+        run_here(lambda seed: seed, 3, out=tmp_path, resume=True)
+    with pytest.warns(UserWarning, match="a change to its function since then cannot be detected"):
+        assert run_here(stored_model.forest, 3, out=tmp_path, resume=True).runs["time"].tolist() == [0.5, 77.5, 2.5]
+    monkeypatch.setattr(stored_model, "grow", ecs.processor(stored_model.grow.python_function, every=2))
+    with pytest.raises(studies.StudyError, match="differs in its function"):
+        run_here(stored_model.forest, 3, out=tmp_path, resume=True)
 
 
 @pytest.mark.parametrize(
