@@ -19,10 +19,9 @@ from systems.crowd.walking import migration
 from systems.results.files.checkpoint import CheckpointError, read_state, read_world, write_checkpoint
 from systems.results.files.lock import Lock
 from systems.scenario import Scenario
+from systems.simulation.restoring import AsMade, known_classes
 
 DEFAULT_INTERVAL = 60.0
-# A resource's array of this many bytes is left out while it is as the scenario made it. Routes can take a gigabyte.
-_LARGE = 1024
 _LOCK = ".checkpoint.lock"
 
 
@@ -35,13 +34,11 @@ class Checkpoints:
         self._path, self._interval = path, interval
         self._inputs = _inputs(scenario, plugins)
         self._saved: dict[str, Any] = {}
-        self._saved_resources: list[ecs.Resource] = []
-        self._as_made: dict[tuple[type[ecs.Resource], str], bytes] = {}
         self._lock = Lock(path.with_name(_LOCK))
         self._last = time.monotonic()
 
     def read(self) -> dict[str, Any]:
-        """The state that was given to `write`, if it belongs to this scenario."""
+        """All but the world, if it belongs to this scenario. Its `state` is what `write` was given."""
         self.lock()
         saved = read_state(self._path)
         if saved.get("version") != version("jostle"):
@@ -58,34 +55,22 @@ class Checkpoints:
         self._saved = saved
         if self._interval is None:
             self._interval = saved["interval"]
-        return saved.pop("state")
+        return saved
 
     def read_world(self, threads: int | None) -> ecs.World:
-        from systems.crowd.behaviour import migration as _  # noqa: F401
+        return read_world(self._path, known_classes(), threads)
 
-        world = read_world(self._path, _subclasses(ecs.Record), threads)
-        migration.migrate(world)
-        self._saved_resources = _resources(world)
-        return world
-
-    def attach(self, world: ecs.World) -> None:
-        """Note the resources as the scenario made them. On resuming, then give them their saved values."""
-        self._as_made = {(type(owner), name): _digest(array) for owner, name, array in _large_arrays(world)}
-        for saved in self._saved_resources:
-            live = world.resource(type(saved))
-            for name in _fields(type(saved)) if live is not saved else ():
-                if [type(saved).__name__, name] not in self._saved["left_out"]:
-                    _assign(live, name, getattr(saved, name))
-        self._saved_resources = []
+    def attach(self, as_made: AsMade, our_processors: Sequence[str]) -> None:
+        """Neither is saved, since the scenario makes them again."""
+        self._as_made, self._our_processors = as_made, our_processors
 
     def require_processors(self, world: ecs.World) -> None:
-        present = world.schedule().order
-        saved = self._saved.get("processors", ())
-        if saved:
-            from systems.crowd.behaviour.migration import DROPPED_PROCESSORS
+        present = set(world.schedule().order)
+        if self._saved.get("format") == 1:
+            from systems.simulation.migration import OUR_PROCESSORS
 
-            present = [*present, "index_neighbours", *DROPPED_PROCESSORS]
-        if missing := [name for name in saved if name not in present]:
+            present |= OUR_PROCESSORS
+        if missing := [name for name in self._saved.get("processors", ()) if name not in present]:
             raise CheckpointError(
                 f"{self._path} is from a run with the processor {', '.join(map(repr, missing))}; "
                 "add it to simulation.world again before the first step"
@@ -99,31 +84,16 @@ class Checkpoints:
         return time.monotonic() - self._last >= self._seconds
 
     def write(self, state: dict[str, Any], world: ecs.World) -> None:
-        with self._without_what_is_as_made(world) as left_out:
-            about = {"version": version("jostle"), "inputs": self._inputs, "interval": self._seconds}
-            about |= {"processors": world.schedule().order, "left_out": left_out}
-            write_checkpoint(self._path, {**about, "state": state}, world)
+        about = {"version": version("jostle"), "inputs": self._inputs, "interval": self._seconds, "state": state}
+        added = [name for name in world.schedule().order if name not in self._our_processors]
+        with self._as_made.left_out_of(world) as left_out:
+            write_checkpoint(self._path, {**about, "processors": added, "left_out": left_out}, world)
         self._last = time.monotonic()
-
-    @contextmanager
-    def _without_what_is_as_made(self, world: ecs.World) -> Iterator[list[list[str]]]:
-        same = [
-            (owner, name, array)
-            for owner, name, array in _large_arrays(world)
-            if (type(owner), name) in self._as_made and self._as_made[type(owner), name] == _digest(array)
-        ]
-        try:
-            for owner, name, array in same:
-                setattr(owner, name, array[:0])
-            yield [[type(owner).__name__, name] for owner, name, _ in same]
-        finally:
-            for owner, name, array in same:
-                setattr(owner, name, array)
 
     def lock(self) -> None:
         """Keep other processes from this folder, until `unlock` or the end of this one."""
         if not self._lock.acquire():
-            raise CheckpointError(f"{self._path.parent} is in use by a run that is still going")
+            raise CheckpointError(f"{self._path.parent} is in use by another run that is still going")
 
     def unlock(self) -> None:
         self._lock.release()
@@ -157,45 +127,3 @@ def _file_digest(path: Path) -> str | None:
     with suppress(OSError), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
     return None
-
-
-def _subclasses(base: Any) -> list[Any]:
-    """Every class with fields of its own kind that has been defined, by the crowd, a plug-in or the user."""
-    found = [each for child in base.__subclasses__() for each in (child, *_subclasses(child))]
-    return [each for each in found if not each.__module__.startswith("ecs.")]
-
-
-def _resources(world: ecs.World) -> list[ecs.Resource]:
-    found = {}
-    for kind in _subclasses(ecs.Resource):
-        with suppress(ecs.MissingElementError, TypeError):  # A TypeError is from an abstract class.
-            resource = world.resource(kind)
-            found[id(resource)] = resource
-    return list(found.values())
-
-
-def _fields(kind: type[ecs.Resource]) -> list[str]:
-    own = (base for base in kind.__mro__ if base not in ecs.Resource.__mro__)
-    annotations = {name: of for base in own for name, of in base.__annotations__.items()}
-    return [name for name, of in annotations.items() if typing.get_origin(of) is not typing.ClassVar]
-
-
-def _large_arrays(world: ecs.World) -> Iterator[tuple[ecs.Resource, str, np.ndarray]]:
-    for resource in _resources(world):
-        for name in _fields(type(resource)):
-            value = getattr(resource, name)
-            if isinstance(value, np.ndarray) and value.nbytes >= _LARGE:
-                yield resource, name, value
-
-
-def _digest(array: np.ndarray) -> bytes:
-    return str(array.shape).encode() + hashlib.sha256(np.asarray(array).reshape(-1).view(np.uint8).data).digest()
-
-
-def _assign(resource: ecs.Resource, name: str, value: Any) -> None:
-    """In place if it can be, since whoever made the resource may still hold its arrays."""
-    old = getattr(resource, name)
-    if isinstance(old, np.ndarray) and (old.shape, old.dtype) == (value.shape, value.dtype):
-        np.asarray(old)[...] = value
-    else:
-        setattr(resource, name, value)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -10,11 +11,13 @@ import shapely
 from numpy.typing import NDArray
 
 import ecs
+from ecs import Time, Write
+from systems.simulation.ending import Ending, time_of
 from systems.crowd.building.carriageway import SharedRoads
 from systems.results.files.sqlite import frame_rows
 from systems.results.files.tables import Table
 from systems.results.level_shapes import LevelShapes, Shapes
-from systems.results.measures.traffic import TrafficLog, TrafficScene
+from systems.results.measures.traffic import TrafficLog, TrafficScene, make_traffic_log
 from systems.results.report import summary_text
 from systems.results.result import Result
 from systems.scenario import Scenario, ScenarioError
@@ -44,10 +47,8 @@ def _blamed() -> Iterator[None]:
             raise ScenarioError(str(error)) from None
 
 
-class Vehicles:
-    """Making one reads the scenario's SUMO files. It then needs `furnish`."""
-
-    ending = "arrived"
+class ScenarioTraffic:
+    """Making one reads the scenario's SUMO files. The traffic's state is all in the world that it is added to."""
 
     def __init__(self, scenario: Scenario) -> None:
         assert scenario.roads
@@ -63,29 +64,50 @@ class Vehicles:
             self.shared_roads = SharedRoads(network, self.demand) if scenario.groups else None
             """None if there are no people."""
             self.roads = self.shared_roads or RoadMap(network)
-        self.sample_steps = max(round(SAMPLE_INTERVAL / self._dt), 1)
-        self._log = TrafficLog(self.roads, self.demand, self.sample_steps * self._dt)
-        self.stalled = False
+        self._sample_steps = max(round(SAMPLE_INTERVAL / self._dt), 1)
 
-    def __len__(self) -> int:
-        return len(self.demand.trips)
+    def add_measures(self, world: ecs.World) -> None:
+        """Sample the traffic as a step begins. Add this before anything else that runs in `pre_update`."""
 
-    def furnish(self, world: ecs.World, origin: NDArray[np.float64], resumed: bool) -> None:
+        @ecs.processor(phase="pre_update", group="measuring", every=self._sample_steps, compiled=False)
+        def measure_traffic(world: ecs.World) -> None:
+            self.sample(world)
+
+        sizes = len(self.demand.trips), len(self.roads.network.roads)
+        world.add_resource(make_traffic_log(*sizes, self._sample_steps * self._dt))
+        world.add_processors(measure_traffic)
+
+    def add_traffic(self, world: ecs.World, origin: NDArray[np.float64], loaded: bool) -> None:
         """`origin` is where the world's (0, 0) is in the network."""
-        self._world, self._origin, scenario = world, origin, self._scenario
+        self._origin, scenario = origin, self._scenario
         # A step that was shortened for people or for frames leaves drivers as they were.
         every = 1 if scenario.dt and not scenario.groups else max(int(VEHICLE_STEP / self._dt + 1e-9), 1)
         parts = self.roads.network, self.demand
         options: dict[str, Any] = {"seed": scenario.seed, "origin": tuple(origin), "every": every}
         with _blamed():
-            if resumed:  # A checkpoint leaves out what the scenario makes. It later gives these their saved values.
+            if loaded:  # A checkpoint leaves out what the scenario makes. It later gives these their saved values.
                 fresh = Traffic(ecs.World(), *parts, **options).world
                 kinds: list[Any] = [kind for kind in ELEMENTS if issubclass(kind, ecs.Resource)]
                 for kind in kinds:
                     world.add_resource(fresh.resource(kind))
             self._traffic = Traffic(world, *parts, **options)
         self.unsupported = [*self._traffic.notes, *self._too_late()]
-        self._present = world.query(Vehicle, Pose, Motion)
+
+        @ecs.processor(phase="post_update", group="ending", every=self._sample_steps, compiled=False)
+        def watch_traffic(world: ecs.World, ending: Write[Ending], time: Time) -> None:
+            traffic = self._traffic_of(world)
+            ending.vehicles_remain = not traffic.finished
+            if time.step % (SAMPLES_PER_REVIEW * self._sample_steps) == 0:
+                gridlock = traffic.gridlock()
+                ending.gridlocked = gridlock is not None and time.elapsed - gridlock.since >= ending.stall_time
+
+        world.add_processors(watch_traffic)
+
+    def _traffic_of(self, world: ecs.World) -> Traffic:
+        """A clone of the world has the same processors."""
+        traffic = copy(self._traffic)
+        traffic.world = world
+        return traffic
 
     def _too_late(self) -> list[str]:
         """Route files often give the time of day, which is far beyond the default `max_time`."""
@@ -100,32 +122,30 @@ class Vehicles:
     def finished(self) -> bool:
         return bool(self._traffic.finished)
 
-    def done(self) -> int:
-        return int(np.count_nonzero(~np.isnan(self._traffic.trip_times()[1])))
+    def progress(self) -> tuple[int, int]:
+        """How many vehicles have arrived, and of how many."""
+        return int(np.count_nonzero(~np.isnan(self._traffic.trip_times()[1]))), len(self.demand.trips)
 
-    def next_step(self, step: int) -> int:
-        return step - step % self.sample_steps + self.sample_steps
-
-    def tend(self, step: int) -> None:
-        if step % (SAMPLES_PER_REVIEW * self.sample_steps) == 0:
-            gridlock = self._traffic.gridlock()
-            self.stalled = gridlock is not None and step * self._dt - gridlock.since >= self._scenario.stall_time
-
-    def sample(self, time: float) -> None:
-        motions = self._present.read(Motion)
-        self._log.sample(time, self._present.read(Vehicle)["id"], motions["speed"], self._traffic.roads_of(motions))
+    def sample(self, world: ecs.World) -> None:
+        """Take the sample of this moment, if one is due and has not been taken."""
+        log, present = world.resource(TrafficLog), world.query(Vehicle, Pose, Motion)
+        if world.time.step == log.samples * self._sample_steps:
+            motions = present.read(Motion)
+            log.sample(time_of(world), present.read(Vehicle)["id"], motions["speed"], self._traffic.roads_of(motions))
 
     def table(self) -> Table:
         """Those on the roads, by id, in the network's coordinates."""
-        bodies, poses = self._present.read(Vehicle), self._present.read(Pose)
+        present = self._traffic.world.query(Vehicle, Pose, Motion)
+        bodies, poses = present.read(Vehicle), present.read(Pose)
         columns = {"id": bodies["id"], "x": poses["x"] + self._origin[0], "y": poses["y"] + self._origin[1]}
         columns |= {name: poses[name] for name in ("heading_x", "heading_y")}
-        columns |= {"speed": self._present.read(Motion)["speed"], "length": bodies["length"], "width": bodies["width"]}
+        columns |= {"speed": present.read(Motion)["speed"], "length": bodies["length"], "width": bodies["width"]}
         order = np.argsort(bodies["id"])
         return {name: np.asarray(column)[order] for name, column in columns.items()}
 
     def id_of(self, entity: ecs.Entity) -> int | None:
-        return self._world.get(entity, Vehicle).id if self._world.has(entity, Vehicle) else None
+        world = self._traffic.world
+        return world.get(entity, Vehicle).id if world.has(entity, Vehicle) else None
 
     def frame(self, number: int) -> NDArray[np.void]:
         now = self.table()
@@ -139,24 +159,25 @@ class Vehicles:
 
     def added_to(self, result: Result) -> Result:
         """The result of the people, who may be none, with that of the vehicles."""
-        entered, arrived = self._traffic.trip_times()
-        vehicles = self._log.vehicles(entered, arrived, self._traffic.distances())
+        world, (entered, arrived) = self._traffic.world, self._traffic.trip_times()
+        log, names = world.resource(TrafficLog), [road.name for road in self.roads.network.roads]
+        vehicles = log.vehicles(self.demand, entered, arrived, self._traffic.distances())
         summary: dict[str, Any] = result.summary | {
             "vehicles": self._summary(vehicles),
             "unsupported": self.unsupported,
         }
         if summary["status"] == "finished" and not self._scenario.groups:
             summary["evacuation_time"] = summary["vehicles"]["last_arrival_time"]
-        if self.stalled and (gridlock := summary["vehicles"]["gridlock"]):
+        if world.resource(Ending).gridlocked and (gridlock := summary["vehicles"]["gridlock"]):
             summary["stall"] = {"x": gridlock["x"], "y": gridlock["y"], "floor": None, "people": 0}
-        scene = replace(result._scene, traffic=TrafficScene(self.roads, self._log.history(), self.table()))
+        scene = replace(result._scene, traffic=TrafficScene(self.roads, log.history(), self.table()))
         return replace(
-            result, summary=summary, vehicles=vehicles, roads=self._log.roads(entered, arrived), _scene=scene
+            result, summary=summary, vehicles=vehicles, roads=log.roads(names, self.demand, entered, arrived), _scene=scene
         )
 
     def _summary(self, vehicles: Table) -> dict[str, Any]:
         counted, done = self._traffic.summary(), ~np.isnan(vehicles["arrival_time"])
-        figures = {"total": len(self)} | {key: int(counted[key]) for key in ("departed", "arrived", "collisions")}
+        figures = {"total": len(self.demand.trips)} | {key: int(counted[key]) for key in ("departed", "arrived", "collisions")}
         means = {
             "mean_trip_time": (vehicles["arrival_time"] - vehicles["depart_time"])[done],
             "mean_depart_delay": (vehicles["depart_time"] - vehicles["due_time"])[~np.isnan(vehicles["depart_time"])],
@@ -180,10 +201,3 @@ class Vehicles:
             **{key: round(float(value), 2) for key, value in figures.items()},
             "vehicles": int(found.vehicles),
         }
-
-    def state(self) -> dict[str, Any]:
-        return {"traffic": self._log.state(), "gridlocked": self.stalled}
-
-    def restore(self, state: dict[str, Any]) -> None:
-        self._log.restore(state["traffic"])
-        self.stalled = state["gridlocked"]

@@ -15,7 +15,7 @@ import ecs
 from systems.results.files.atomic import replacing
 from systems.scenario.errors import ScenarioError
 
-FORMAT = 1
+FORMAT = 2
 _STATE, _WORLD = "state.json", "world.snapshot"
 _ARRAY = "$array"
 _DAMAGE = (zipfile.BadZipFile, KeyError, ValueError, EOFError, RuntimeError, OSError)
@@ -66,8 +66,8 @@ def read_state(path: Path) -> dict[str, Any]:
         if broken := archive.testzip():
             raise ValueError(f"the checksum of {broken} is wrong")
         text = archive.read(_STATE)
-        if (found := dict(json.loads(text))["format"]) != FORMAT:
-            raise CheckpointError(f"{path} is in format {found!r:.20}, and this version of Jostle reads {FORMAT}")
+        if (found := dict(json.loads(text))["format"]) not in range(1, FORMAT + 1):
+            raise CheckpointError(f"{path} is in format {found!r:.20}, and this version of Jostle reads up to {FORMAT}")
 
         def fetch(value: dict[str, Any]) -> Any:
             if list(value) != [_ARRAY] or not isinstance(value[_ARRAY], int):

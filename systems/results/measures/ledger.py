@@ -1,135 +1,117 @@
-"""Who was due, entered and left, and when."""
+"""What became of each person: how fast they go, how long they were in jams, and when and where they left."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
+
+import ecs
+from ecs import Column, f32, f64, i32, i64
 
 # Times come from a float32 step, whose rounding shows beyond this.
 DECIMALS = 3
-_NO_EXIT = -1
-_ENTRY = np.dtype(
-    [
-        ("start", np.float64, 2),
-        ("due_time", np.float64),
-        ("start_time", np.float64),
-        ("exit_time", np.float64),
-        ("jam_time", np.float32),
-        ("group", np.int32),
-        ("exit", np.int32),
-    ]
-)
+NOT_LEFT = -1
 
 
-class Ledger:
-    """One entry for each id. Noting an event twice does no harm."""
+class LedgerEntry(ecs.Record):
+    exit_time: f64 = math.nan
+    """When they left or, if they have no `exit`, were removed."""
+    exit: i32 = NOT_LEFT
+    jam_time: f32 = 0.0
+    last_x: f32 = math.nan
+    last_y: f32 = math.nan
+    """Where they were at the last sample, if they were walking."""
+    spawned: bool = False
 
-    def __init__(self, groups: Sequence[str], exits: Sequence[str]) -> None:
-        self._groups, self._exits = groups, exits
-        self._room = self._entries = np.empty(0, _ENTRY)
 
-    def __len__(self) -> int:
-        return len(self._entries)
+class Ledger(ecs.Resource):
+    """One entry for each id. Noting a departure twice does no harm."""
 
-    @property
-    def starts(self) -> NDArray[np.float64]:
-        """In local coordinates."""
-        return self._entries["start"]
+    entries: Column[LedgerEntry]
+    gone: i64 = 0
+    """How many have an `exit_time`."""
 
-    @property
-    def start_times(self) -> NDArray[np.float64]:
-        return self._entries["start_time"]
+    def extend(self, length: int) -> None:
+        new = np.asarray(LedgerEntry(exit=np.full(length - len(self.entries), NOT_LEFT)))  # type: ignore[arg-type]
+        self.entries = np.concatenate([np.asarray(self.entries), new])  # type: ignore[assignment]
 
-    def expect(self, groups: ArrayLike, starts: ArrayLike, due_times: ArrayLike) -> None:
-        first, end = len(self), len(self) + np.size(groups)
-        if end > len(self._room):  # With room to spare, so that adding people one by one is not quadratic.
-            self._room = np.empty(max(end, first + first // 4), _ENTRY)
-            self._room[:first] = self._entries
-        self._entries = self._room[:end]
-        new = self._entries[first:]
-        new[:] = (0, 0, np.nan, np.nan, 0, 0, _NO_EXIT)
-        new["group"], new["start"], new["due_time"] = groups, starts, due_times
+    def note_departures(self, departures: NDArray[Any]) -> None:
+        entries, ids = np.asarray(self.entries), departures["person"]
+        self.gone += int(np.isnan(entries["exit_time"][ids]).sum())
+        entries["exit"][ids], entries["exit_time"][ids] = departures["exit"], departures["time"].round(DECIMALS)
 
-    def enter(self, ids: NDArray[np.integer], time: float, starts: ArrayLike | None = None) -> None:
-        self._entries["start_time"][ids] = time
-        if starts is not None:
-            self._entries["start"][ids] = starts
+    def note_removals(self, present: NDArray[np.int32], removed: NDArray[np.float64], now: float) -> None:
+        """Whoever has vanished without leaving was removed: at their time in `removed`, or else by `now`."""
+        entries = np.asarray(self.entries)
+        times, vanished = entries["exit_time"], entries["spawned"] & np.isnan(entries["exit_time"])
+        times[vanished], times[present] = np.fmin(removed[vanished], now), np.nan
+        self.gone = int(np.count_nonzero(~np.isnan(times)))
 
-    def depart(self, departures: NDArray[Any]) -> None:
-        self._entries["exit"][departures["person"]] = departures["exit"]
-        self._entries["exit_time"][departures["person"]] = np.round(departures["time"], DECIMALS)
 
-    def remove(self, ids: NDArray[np.integer], time: float) -> None:
-        self._entries["exit_time"][ids] = time
+@ecs.kernel(boundscheck=True)
+def measure_speeds(
+    ledger: Ledger, ids: Any, points: Any, velocities: Any, walking: Any, interval: f32, jump: f32, speeds: Any
+) -> None:
+    """Speed is the ground gained since the last sample. That of a single step would count the shuffling in a jam.
 
-    def hold_up(self, ids: NDArray[np.integer], seconds: float) -> None:
-        self._entries["jam_time"][ids] += seconds
+    Someone who was not walking then, or has moved by `jump` or more to another level, has that of their last step.
+    """
+    for row in range(len(ids)):
+        entry, x, y = ledger.entries[ids[row]], points[row, 0], points[row, 1]
+        moved = math.hypot(x - entry.last_x, y - entry.last_y)
+        speeds[row] = moved / interval if moved < jump else math.hypot(velocities[row, 0], velocities[row, 1])
+        entry.last_x, entry.last_y = x if walking[row] else math.nan, y
 
-    def exit_counts(self) -> dict[str, int]:
-        counts = np.bincount(self._entries["exit"] + 1, minlength=len(self._exits) + 1)[1:]
-        return dict(zip(self._exits, counts.tolist(), strict=True))
 
-    def removed(self) -> int:
-        return int(np.count_nonzero((self._entries["exit"] == _NO_EXIT) & (self._entries["exit_time"] >= 0)))
+def exit_counts(entries: NDArray[np.void], exits: Sequence[str]) -> dict[str, int]:
+    return dict(zip(exits, np.bincount(entries["exit"] + 1, minlength=len(exits) + 1)[1:].tolist(), strict=True))
 
-    def last_exit_time(self) -> float:
-        return float(self._entries["exit_time"][self._entries["exit"] != _NO_EXIT].max(initial=0))
 
-    def group_summaries(self) -> dict[str, dict[str, Any]]:
-        summaries = {}
-        for name, entries in self._by_group().items():
-            times = entries["exit_time"][entries["exit"] != _NO_EXIT]
-            summaries[name] = {
-                "agents": len(entries),
-                "exited": len(times),
-                "median_exit_time": rounded(np.median(times)) if len(times) else None,
-                "last_exit_time": rounded(times.max()) if len(times) else None,
-                "mean_jam_time": rounded(entries["jam_time"].mean(dtype=np.float64)) if len(entries) else None,
-            }
-        return summaries
+def people_table(
+    arrivals: NDArray[np.void], entries: NDArray[np.void], starts: Any, groups: Sequence[str], exits: Sequence[str]
+) -> dict[str, NDArray[Any]]:
+    """The columns of people.csv, given the placed `starts`. What has not happened is NaN, or the empty name."""
+    return {
+        "id": np.arange(len(entries)),
+        "group": np.array(groups, object)[arrivals["group"]],
+        "start_time": arrivals["entered"].copy(),
+        "start_x": starts[:, 0].round(5),
+        "start_y": starts[:, 1].round(5),
+        "exit": np.array([*exits, ""], object)[entries["exit"]],
+        "exit_time": entries["exit_time"].copy(),
+        "due_time": arrivals["due"].round(6),
+        "jam_time": entries["jam_time"].astype(np.float64).round(DECIMALS),
+    }
 
-    def backlogs(self, now: float, dt: float) -> dict[str, dict[str, Any]]:
-        """For each group that does not all stand there at the start: how many waited for room, and how long."""
-        summaries = {}
-        for name, entries in self._by_group().items():
-            if (entries["start_time"] == 0).all():
-                continue
-            since, until = waits(entries["due_time"], entries["start_time"], entries["exit_time"], now, dt)
-            seconds, due = np.minimum(until, now) - since, int((entries["due_time"] <= now).sum())
-            summaries[name] = {
-                "peak": int((by_then(since, since) - by_then(until, since)).max(initial=0)),
-                "waiting": int(np.isinf(until).sum()),
-                "mean_wait": rounded(seconds.sum() / max(due, 1)),
-                "longest_wait": rounded(seconds.max(initial=0)),
-            }
-        return summaries
 
-    def _by_group(self) -> dict[str, NDArray[np.void]]:
-        order = np.argsort(self._entries["group"], kind="stable")
-        ends = np.cumsum(np.bincount(self._entries["group"], minlength=len(self._groups)))
-        return {name: self._entries[rows] for name, rows in zip(self._groups, np.split(order, ends), strict=False)}
+def ids_by_group(group_of: NDArray[np.int32], groups: Sequence[str]) -> dict[str, NDArray[np.intp]]:
+    ends = np.cumsum(np.bincount(group_of, minlength=len(groups)))
+    return dict(zip(groups, np.split(np.argsort(group_of, kind="stable"), ends), strict=False))
 
-    def table(self, starts: NDArray[np.float64]) -> dict[str, NDArray[Any]]:
-        """The columns of people.csv, given the placed `starts`. What has not happened is NaN, or the empty name."""
-        entries = self._entries
-        return {
-            "id": np.arange(len(entries)),
-            "group": np.array(self._groups, object)[entries["group"]],
-            "start_time": entries["start_time"].copy(),
-            "start_x": starts[:, 0].round(5),
-            "start_y": starts[:, 1].round(5),
-            "exit": np.array([*self._exits, ""], object)[entries["exit"]],
-            "exit_time": entries["exit_time"].copy(),
-            "due_time": entries["due_time"].round(6),
-            "jam_time": entries["jam_time"].astype(np.float64).round(DECIMALS),
-        }
 
-    def state(self) -> dict[str, Any]:
-        return {"entries": self._entries}
+def group_summary(entries: NDArray[np.void]) -> dict[str, Any]:
+    times = entries["exit_time"][entries["exit"] != NOT_LEFT]
+    return {
+        "agents": len(entries),
+        "exited": len(times),
+        "median_exit_time": rounded(np.median(times)) if len(times) else None,
+        "last_exit_time": rounded(times.max()) if len(times) else None,
+        "mean_jam_time": rounded(entries["jam_time"].mean(dtype=np.float64)) if len(entries) else None,
+    }
 
-    def restore(self, state: dict[str, Any]) -> None:
-        self._room = self._entries = state["entries"]
+
+def backlog(due: NDArray[np.float64], entered: NDArray[np.float64], now: float, dt: float) -> dict[str, Any]:
+    """How many waited for room, and how long."""
+    since, until = waits(due, entered, entered, now, dt)
+    seconds = np.minimum(until, now) - since
+    return {
+        "peak": int((by_then(since, since) - by_then(until, since)).max(initial=0)),
+        "waiting": int(np.isinf(until).sum()),
+        "mean_wait": rounded(seconds.sum() / max(int((due <= now).sum()), 1)),
+        "longest_wait": rounded(seconds.max(initial=0)),
+    }
 
 
 def waits(

@@ -1,9 +1,14 @@
 """Density and time in jams on squares of a metre, in memory that follows the ground that people tread."""
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+import ecs
+from ecs import Column, f32, f64, i32, i64
+from systems.jit import clamp, inlined
 
 # Seconds over which density is averaged, so that a passing knot of people is not a peak.
 DENSITY_MEMORY = 4.0
@@ -11,79 +16,83 @@ DENSITY_MEMORY = 4.0
 JAM_SPEED = 0.25
 # Squares are made in blocks of this many a side, when someone first enters the block.
 _SIDE = 16
-_SQUARE = np.dtype(
-    [("density", np.float32), ("peak", np.float32), ("seen", np.int64), ("visits", np.int64), ("jams", np.int64)]
-)
 
 
-class Maps:
-    """Over local `bounds`, for samples that are `interval` seconds apart."""
+class MapSquare(ecs.Record):
+    density: f32 = 0.0
+    peak: f32 = 0.0
+    seen: i64 = 0
+    """The sample that `density` is of. It has decayed since."""
+    visits: i64 = 0
+    jams: i64 = 0
 
-    def __init__(self, bounds: ArrayLike, interval: float) -> None:
-        low, high = np.reshape(bounds, (2, 2))
-        self._corner = low.astype(np.float32)
-        self._size = np.ceil(high - low - 1e-6).astype(np.int32).clip(1)
-        self._across = int(self._size[0]) // _SIDE + 1
-        self._interval = interval
-        self._kept = np.exp(-interval / DENSITY_MEMORY)
-        self._slots = np.full(self._across * (int(self._size[1]) // _SIDE + 1), -1, np.int32)
-        self._blocks = np.empty(0, np.int32)
-        self._squares = np.zeros(0, _SQUARE)
-        self._samples = 0
+
+class Maps(ecs.Resource):
+    slots: NDArray[np.int32]
+    """By row and column of blocks, each one's place among the blocks of `squares`, or -1."""
+    squares: Column[MapSquare]
+    left: f32 = 0.0
+    bottom: f32 = 0.0
+    columns: i32 = 1
+    rows: i32 = 1
+    interval: f64 = 0.0
+    blocks: i64 = 0
+    samples: i64 = 0
 
     def sample(self, points: NDArray[np.float32], jammed: NDArray[np.bool_]) -> None:
-        """Only occupied squares are touched: the density of the others has decayed when it is next needed."""
-        places = self._places(points)
-        occupied, people = self._count(places)
-        squares = self._squares[occupied]
-        earlier = squares["density"] * self._kept ** (self._samples - squares["seen"])
-        squares["density"] = earlier + people * (1 - self._kept)
-        squares["peak"] = np.maximum(squares["peak"], squares["density"])
-        squares["seen"] = self._samples
-        squares["visits"] += people
-        self._squares[occupied] = squares
-        occupied, people = self._count(places[jammed])
-        self._squares["jams"][occupied] += people
-        self._samples += 1
+        while not _add_sample(self, points, jammed):
+            squares = np.asarray(self.squares)
+            lacking = max(self.blocks * _SIDE**2 - len(squares), len(squares) // 4)
+            self.squares = np.append(squares, np.zeros(lacking, squares.dtype))  # type: ignore[assignment]
 
-    def _places(self, points: NDArray[np.float32]) -> NDArray[np.int32]:
-        column, row = (
-            (points[:, axis] - self._corner[axis]).astype(np.int32).clip(0, self._size[axis] - 1) for axis in (0, 1)
-        )
-        blocks = row // _SIDE * self._across + column // _SIDE
-        if len(new := np.unique(blocks[self._slots[blocks] < 0])):
-            self._add(new)
-        return (self._slots[blocks] * _SIDE + row % _SIDE) * _SIDE + column % _SIDE
-
-    def _add(self, blocks: NDArray[np.int32]) -> None:
-        self._slots[blocks] = np.arange(len(blocks)) + len(self._blocks)
-        self._blocks = np.append(self._blocks, blocks)
-        if (lacking := len(self._blocks) * _SIDE**2 - len(self._squares)) > 0:
-            self._squares = np.append(self._squares, np.zeros(max(lacking, len(self._squares) // 4), _SQUARE))
-
-    def _count(self, places: NDArray[np.int32]) -> tuple[NDArray[Any], NDArray[Any]]:
-        if len(places) * 8 < len(self._squares):
-            return np.unique(places, return_counts=True)
-        counts = np.bincount(places)
-        return np.flatnonzero(counts), counts[counts > 0]
-
-    def squares(self) -> tuple[NDArray[np.float64], dict[str, NDArray[np.float64]]]:
+    def trodden(self) -> tuple[NDArray[np.float64], dict[str, NDArray[np.float64]]]:
         """The local centre of each square in which someone was seen, row by row, and its values."""
-        places = np.flatnonzero(self._squares["visits"])
-        blocks = self._blocks[places // _SIDE**2]
-        column = blocks % self._across * _SIDE + places % _SIDE
-        row = blocks // self._across * _SIDE + places // _SIDE % _SIDE
+        places = np.flatnonzero(self.squares["visits"])
+        blocks = np.argwhere(self.slots >= 0)[np.argsort(self.slots[self.slots >= 0])][places // _SIDE**2]
+        row, column = blocks[:, 0] * _SIDE + places // _SIDE % _SIDE, blocks[:, 1] * _SIDE + places % _SIDE
         order = np.lexsort((column, row))
-        squares = self._squares[places[order]]
-        return np.column_stack([column, row])[order] + 0.5 + self._corner, {
+        squares = np.asarray(self.squares)[places[order]]
+        return np.column_stack([column, row])[order] + 0.5 + (self.left, self.bottom), {
             "peak_density": squares["peak"].astype(np.float64).round(3),
-            "mean_density": (squares["visits"] / max(self._samples, 1)).round(6),
-            "jam_time": (squares["jams"] * self._interval).round(3),
+            "mean_density": (squares["visits"] / max(self.samples, 1)).round(6),
+            "jam_time": (squares["jams"] * self.interval).round(3),
         }
 
-    def state(self) -> dict[str, Any]:
-        return {"blocks": self._blocks, "squares": self._squares, "samples": self._samples}
 
-    def restore(self, state: dict[str, Any]) -> None:
-        self._squares, self._samples = state["squares"], state["samples"]
-        self._add(state["blocks"])
+def make_maps(bounds: ArrayLike, interval: float) -> Maps:
+    """Over local `bounds`, for samples that are `interval` seconds apart."""
+    low, high = np.reshape(bounds, (2, 2))
+    columns, rows = np.ceil(high - low - 1e-6).astype(np.int32).clip(1)
+    slots = np.full((rows // _SIDE + 1, columns // _SIDE + 1), -1, np.int32)
+    return Maps(slots, left=low[0], bottom=low[1], columns=columns, rows=rows, interval=interval)  # type: ignore[call-arg]
+
+
+@inlined
+def _cell_at(maps: Maps, x: f32, y: f32) -> tuple[int, int]:
+    row, column = clamp(y - maps.bottom, f32(0), f32(maps.rows - 1)), clamp(x - maps.left, f32(0), f32(maps.columns - 1))
+    return int(row), int(column)
+
+
+@ecs.kernel
+def _add_sample(maps: Maps, points: Any, jammed: Any) -> bool:
+    """Gives False, having counted nobody, if `squares` must first grow."""
+    for person in range(len(points)):
+        row, column = _cell_at(maps, points[person, 0], points[person, 1])
+        if maps.slots[row // _SIDE, column // _SIDE] < 0:
+            maps.slots[row // _SIDE, column // _SIDE] = maps.blocks
+            maps.blocks += 1
+    if maps.blocks * _SIDE * _SIDE > len(maps.squares):
+        return False
+    rate = maps.interval / DENSITY_MEMORY
+    kept = math.exp(-rate)
+    for person in range(len(points)):
+        row, column = _cell_at(maps, points[person, 0], points[person, 1])
+        square = maps.squares[(maps.slots[row // _SIDE, column // _SIDE] * _SIDE + row % _SIDE) * _SIDE + column % _SIDE]
+        if since := maps.samples - square.seen:
+            square.density *= kept if since == 1 else math.exp(-rate * since)
+        square.density += 1 - kept
+        square.peak, square.seen = max(square.peak, square.density), maps.samples
+        square.visits += 1
+        square.jams += jammed[person]
+    maps.samples += 1
+    return True

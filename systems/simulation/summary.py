@@ -1,0 +1,129 @@
+"""Reading what has been measured of a world's people into a result. It leaves the world as it is."""
+
+from copy import copy
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import ecs
+from systems.crowd.behaviour.population import Population, points_of
+from systems.crowd.behaviour.sources import Roster
+from systems.crowd.building.elements import Crossing, Progress
+from systems.crowd.building.site_plan import SitePlan
+from systems.crowd.walking.elements import Person, Position, Walker, Workload
+from systems.results.files.tables import Table
+from systems.results.level_shapes import LevelShapes, Shapes
+from systems.results.measures import ledger
+from systems.results.measures.areas import AreaSamples, area_summaries
+from systems.results.measures.crossings import FirstCrossings
+from systems.results.measures.maps import Maps, make_maps
+from systems.results.measures.stall import largest_knot
+from systems.results.measures.traces import Traces
+from systems.results.result import Result, PictureData
+from systems.scenario import Scenario
+from systems.simulation.ending import time_of
+from systems.simulation.measuring import SAMPLE_INTERVAL, pairs, update_ledger, wanted_speeds, whereabouts
+
+
+def result_of_crowd(world: ecs.World, population: Population, status: str, figures: dict[str, Any]) -> Result:
+    """`figures` go into the summary."""
+    scenario, plan, now = population.scenario, population.site_plan, time_of(world)
+    arrivals, groups = np.asarray(world.resource(Roster).people), [group.name for group in scenario.groups]
+    outcomes, crossings = copy(world.resource(ledger.Ledger)), copy(world.resource(FirstCrossings))
+    outcomes.extend(len(arrivals))
+    update_ledger(world, outcomes)
+    crossings.note(np.asarray(world.query(Crossing).read(Crossing)))
+    entries, in_areas = np.asarray(outcomes.entries), world.resource(AreaSamples).table(plan.areas)
+    exit_times = entries["exit_time"][entries["exit"] != ledger.NOT_LEFT]
+    by_group = ledger.ids_by_group(arrivals["group"], groups)
+    summary = {
+        "status": status,
+        "agents": len(entries),
+        "exited": len(exit_times),
+        "removed": int(outcomes.gone) - len(exit_times),
+        "remaining": len(entries) - int(outcomes.gone),
+        "simulated_time": now,
+        "evacuation_time": float(exit_times.max(initial=0)) if status == "finished" else None,
+        "stall": _stall(world, plan) if status == "stalled" else None,
+        "exits": ledger.exit_counts(entries, list(plan.exits)),
+        "lines": crossings.summaries(list(plan.lines)),
+        "areas": area_summaries(plan.areas, in_areas),
+        "groups": {name: ledger.group_summary(entries[ids]) for name, ids in by_group.items()},
+        "backlog": {
+            name: ledger.backlog(arrivals["due"][ids], arrivals["entered"][ids], now, scenario.time_step)
+            for name, ids in by_group.items()
+            if (arrivals["entered"][ids] != 0).any()
+        },
+        **({"crs": crs} if (crs := plan.levels[0].crs) else {}),
+        "agent_steps": int(world.resource(Workload).agent_steps),
+        "unreachable_area": population.unreachable_area,
+        "exit_choice": "quickest" if population.weighs_congestion else "nearest",
+        **figures,
+    }
+    starts, (centres, values) = points_of(arrivals), world.resource(Maps).trodden()
+    people = ledger.people_table(arrivals, entries, plan.placed_points(starts), groups, list(plan.exits))
+    people |= _floors(plan, "start_floor", starts)
+    x, y = plan.placed_points(centres).round(5).T
+    maps = {**_floors(plan, "floor", centres), "x": x, "y": y, **values}
+    return Result(summary, people, crossings.table(list(plan.lines)), in_areas, maps, _scene(world, scenario, plan))
+
+
+def result_of_nobody(world: ecs.World, scenario: Scenario, status: str, figures: dict[str, Any]) -> Result:
+    """For a scenario with no people: the same keys and columns, with nothing in them."""
+    summary: dict[str, Any] = {"status": status, **dict.fromkeys(("agents", "exited", "removed", "remaining"), 0)}
+    summary |= {"simulated_time": time_of(world), "evacuation_time": None, "stall": None}
+    summary |= {key: {} for key in ("exits", "lines", "areas", "groups", "backlog", "unreachable_area")}
+    summary |= {"agent_steps": 0, "exit_choice": None, **figures}
+    nowhere, nobody = np.empty((0, 2), np.float32), np.empty(0, np.int64)
+    maps = {"x": np.empty(0), "y": np.empty(0), **make_maps((0, 0, 1, 1), SAMPLE_INTERVAL).trodden()[1]}
+    scene = PictureData(scenario, [], nobody, Traces().paths(), nobody, nowhere, nobody)
+    people = ledger.people_table(np.asarray(Roster().people), np.asarray(ledger.Ledger().entries), np.empty((0, 2)), [], [])
+    return Result(summary, people, FirstCrossings().table([]), AreaSamples().table({}), maps, scene)
+
+
+def _floors(plan: SitePlan, column: str, points: NDArray[Any]) -> Table:
+    names = np.array([level.name for level in plan.levels], object)
+    return {column: names[plan.level_at(points)]} if plan.has_floors else {}
+
+
+def _stall(world: ecs.World, plan: SitePlan) -> dict[str, Any] | None:
+    """The head of the largest knot of people who want to move: the one in it who has got nearest a goal."""
+    ids, points = whereabouts(world)
+    trying = np.flatnonzero(wanted_speeds(world, plan, ids, points)[0] > 0)
+    if not len(trying):
+        return None
+    knot = trying[largest_knot(points[trying])]
+    members = world.query(Person, Walker).entities()[knot]
+    nearest, has_goal = np.full(len(knot), np.inf), world.has(members, Progress)
+    nearest[has_goal] = world.get(members[has_goal], Progress)["nearest"]
+    head = points[[knot[nearest.argmin()]]]
+    (x, y), level = plan.placed_points(head)[0].tolist(), plan.levels[plan.level_at(head)[0]]
+    return {"x": round(x, 2), "y": round(y, 2), "floor": level.name or None, "people": len(knot)}
+
+
+def _scene(world: ecs.World, scenario: Scenario, plan: SitePlan) -> PictureData:
+    traces, stranded = world.resource(Traces), pairs(world, Position)
+    paths, stranded = traces.paths(), stranded[np.isfinite(stranded).all(axis=1)]
+    path_levels = plan.level_at(np.nan_to_num(paths).reshape(-1, 2)).reshape(paths.shape[:2])
+    return PictureData(scenario, level_shapes(plan), traces.followed, paths, path_levels, stranded, plan.level_at(stranded))
+
+
+def level_shapes(plan: SitePlan) -> list[LevelShapes]:
+    def placed(shapes: Shapes) -> list[Shapes]:
+        by_level: list[Shapes] = [{} for _ in plan.levels]
+        for name, shape in shapes.items():
+            index = plan.level_of(shape)
+            by_level[index][name] = plan.levels[index].frame.placed(shape)
+        return by_level
+
+    landings: list[Shapes] = [{} for _ in plan.levels]
+    for flight in plan.flights:
+        for floor, line in flight.ends:
+            landings[floor][flight.name] = plan.levels[floor].frame.placed(line)
+        landings[flight.level]["top"] = plan.levels[flight.level].frame.placed(flight.openings[-1].line)
+    marks = zip(*map(placed, (plan.exits, plan.lines, plan.areas, plan.stages)), landings, strict=True)
+    return [
+        LevelShapes(level.name, level.walkable, level.frame.origin, level.is_stair, *own)
+        for level, own in zip(plan.levels, marks, strict=True)
+    ]
