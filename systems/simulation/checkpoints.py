@@ -4,18 +4,14 @@ import hashlib
 import json
 import math
 import time
-import typing
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 import ecs
-from systems.crowd.walking import migration
 from systems.results.files.checkpoint import CheckpointError, read_state, read_world, write_checkpoint
 from systems.results.files.lock import Lock
 from systems.scenario import Scenario

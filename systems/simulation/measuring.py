@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 import ecs
 from ecs import Column, Commands, Mask, Write, f32
-from systems.crowd.behaviour.sources import Arrival, Roster
+from systems.crowd.behaviour.sources import Roster
 from systems.crowd.building.elements import Crossing, Departure
 from systems.crowd.building.site_plan import SitePlan
 from systems.crowd.walking.elements import Facing, Intent, Person, Position, Velocity, Walker
@@ -61,9 +61,10 @@ def enrol_people(
         others, now = np.delete(rows, firsts[let_in]), time_of(world)
         people["id"][others] = len(roster.people) + np.arange(len(others))
         people["group"][others] = people["group"][others].clip(0, len(roster.groups) - 1)
-        x, y = (np.nan, np.nan) if positions is None else (positions["x"][others], positions["y"][others])
-        arrivals = Arrival(group=people["group"][others], due=now, entered=now, x=x, y=y)
-        roster.people = np.concatenate([np.asarray(roster.people), np.asarray(arrivals)])  # type: ignore[assignment]
+        new = np.zeros(len(others), roster.people.dtype)
+        new["group"], new["due"], new["entered"], new["removed"] = people["group"][others], now, now, np.nan
+        new["x"], new["y"] = (np.nan, np.nan) if positions is None else (positions["x"][others], positions["y"][others])
+        roster.people = np.append(np.asarray(roster.people), new)  # type: ignore[assignment]
     _ledger_of_everyone(world).entries["spawned"][people["id"][rows]] = True
 
 

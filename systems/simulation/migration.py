@@ -12,7 +12,7 @@ from systems.crowd.behaviour import migration as behaviour
 from systems.crowd.behaviour.population import Population
 from systems.crowd.walking import migration as walking
 from systems.results.files.checkpoint import CheckpointError
-from systems.results.measures.areas import AreaSample, AreaSamples
+from systems.results.measures.areas import AreaSamples
 from systems.results.measures.crossings import FirstCrossings
 from systems.results.measures.ledger import Ledger
 from systems.results.measures.maps import Maps
@@ -66,7 +66,13 @@ def _migrate_maps(maps: Maps, blocks: np.ndarray, squares: np.ndarray, samples: 
 
 
 def _migrate_traces(traces: Traces, followed: np.ndarray, samples: np.ndarray, seen: int, stride: int) -> None:
-    traces.followed, traces.points, traces.kept, traces.seen, traces.stride = followed, samples, len(samples), seen, stride
+    traces.followed, traces.points, traces.kept, traces.seen, traces.stride = (
+        followed,
+        samples,
+        len(samples),
+        seen,
+        stride,
+    )
 
 
 def _migrate_areas(samples: AreaSamples, path: Path, size: int, checksum: int) -> None:
@@ -75,7 +81,7 @@ def _migrate_areas(samples: AreaSamples, path: Path, size: int, checksum: int) -
         raise CheckpointError(f"{path} is missing or has changed since the checkpoint")
     rows = list(csv.DictReader(data.decode().splitlines(keepends=True)))
     people, speeds = [int(row["people"]) for row in rows], [float(row["speed"] or "nan") for row in rows]
-    samples.rows, samples.count = AreaSample(people, speeds), len(rows)  # type: ignore[arg-type, assignment]
+    samples.rows, samples.count = np.array(list(zip(people, speeds, strict=True)), samples.rows.dtype), len(rows)  # type: ignore[assignment]
 
 
 def _migrate_traffic_log(log: TrafficLog, old: dict[str, Any]) -> None:

@@ -1,6 +1,5 @@
 """Writing a run to its folder: trajectories and areas as it steps, checkpoints between steps, the rest at the end."""
 
-import csv
 import math
 import os
 import weakref
@@ -18,7 +17,7 @@ from systems.extras import require
 from systems.results.files.checkpoint import CheckpointError
 from systems.results.files.parquet import ParquetWriter
 from systems.results.files.sqlite import SqliteWriter, frame_rows
-from systems.results.files.tables import rows_of
+from systems.results.files.tables import write_csv
 from systems.results.folder import AREAS, CHECKPOINT, VEHICLE_TRAJECTORIES, Folder, file_stems
 from systems.results.measures.areas import AreaSamples
 from systems.results.result import Result
@@ -55,7 +54,7 @@ class RunFiles:
         self.vehicle_trajectories = (
             f"{VEHICLE_TRAJECTORIES}.{scenario.output.format}" if has_frames and scenario.roads else None
         )
-        self.folder = Folder(out, list(self.trajectories.values()))
+        self.folder = Folder(out, list(self.trajectories.values()), [*scenario.input_files(), *plugins])
         self.checkpoints: Checkpoints | None = None
         self.saved: dict[str, Any] | None = None
         """What the checkpoint holds beside the world, if this run is resumed."""
@@ -66,7 +65,8 @@ class RunFiles:
             self.saved = self._read(self.checkpoints, may_start=checkpoint is not False)
         elif not overwrite:
             self.folder.require_no_results()
-        self._is_open, self._recorded, self._area_rows = False, -1, 0
+        self._is_open = self._has_started = False
+        self._recorded, self._area_rows = -1, 0
 
     def _read(self, checkpoints: Checkpoints, may_start: bool) -> dict[str, Any] | None:
         earlier, path = self.folder.earlier_results(), self.folder.path
@@ -111,7 +111,7 @@ class RunFiles:
             self.checkpoints.lock()
         if not self._is_open:
             self.folder.reopen() if self.saved else self.folder.clear()
-            self._is_open, self._has_started = True, False
+            self._is_open = True
 
     def record(self, world: ecs.World) -> None:
         """Write what is due at this moment and has not been written."""
@@ -127,9 +127,7 @@ class RunFiles:
         self._recorded = step
         if self._areas and (samples := world.resource(AreaSamples)).count > self._area_rows:
             # The world has every row, so a resumed run writes the file afresh.
-            table = samples.table(self._areas, self._area_rows)
-            with (self.folder.path / AREAS).open("a" if self._area_rows else "w", encoding="utf-8", newline="") as file:
-                csv.writer(file).writerows([*[list(table)] * (not self._area_rows), *rows_of(table)])
+            write_csv(self.folder.path / AREAS, samples.table(self._areas, self._area_rows), self._area_rows > 0)
             self._area_rows = samples.count
 
     def _frame(self, world: ecs.World, number: int) -> Iterator[NDArray[np.void]]:

@@ -12,11 +12,11 @@ import ecs
 from systems.crowd.behaviour.sources import Roster
 from systems.geometry.exits import Exits
 from systems.geometry.tiles import Tiles
+from systems.navigation.routes import Routes
+from systems.records import field_names
 from systems.results.files.checkpoint import CheckpointError
 from systems.results.measures.traffic import TrafficLog
 from systems.simulation.ending import Ending
-from systems.navigation.routes import Routes
-from systems.records import field_names
 
 # A resource's array of this many bytes is left out of a checkpoint while it is as the scenario made it.
 _LARGE = 1024

@@ -212,7 +212,9 @@ class Simulation:
         aimless = entities[~world.has(entities, Goal)]  # They were spawned through the world.
         world.add(aimless, Goal(route=int(self.site.targets.radius.argmax())))
         try:
-            setup.redirect_people(world, population, entities, exit, [journey] if isinstance(journey, str) else [*journey])
+            setup.redirect_people(
+                world, population, entities, exit, [journey] if isinstance(journey, str) else [*journey]
+            )
         except ScenarioError:
             world.remove(aimless, Goal)
             raise

@@ -20,7 +20,7 @@ from systems.results.measures.crossings import FirstCrossings
 from systems.results.measures.maps import Maps, make_maps
 from systems.results.measures.stall import largest_knot
 from systems.results.measures.traces import Traces
-from systems.results.result import Result, PictureData
+from systems.results.result import PictureData, Result
 from systems.scenario import Scenario
 from systems.simulation.ending import time_of
 from systems.simulation.measuring import SAMPLE_INTERVAL, pairs, update_ledger, wanted_speeds, whereabouts
@@ -78,7 +78,9 @@ def result_of_nobody(world: ecs.World, scenario: Scenario, status: str, figures:
     nowhere, nobody = np.empty((0, 2), np.float32), np.empty(0, np.int64)
     maps = {"x": np.empty(0), "y": np.empty(0), **make_maps((0, 0, 1, 1), SAMPLE_INTERVAL).trodden()[1]}
     scene = PictureData(scenario, [], nobody, Traces().paths(), nobody, nowhere, nobody)
-    people = ledger.people_table(np.asarray(Roster().people), np.asarray(ledger.Ledger().entries), np.empty((0, 2)), [], [])
+    people = ledger.people_table(
+        np.asarray(Roster().people), np.asarray(ledger.Ledger().entries), np.empty((0, 2)), [], []
+    )
     return Result(summary, people, FirstCrossings().table([]), AreaSamples().table({}), maps, scene)
 
 
@@ -106,7 +108,9 @@ def _scene(world: ecs.World, scenario: Scenario, plan: SitePlan) -> PictureData:
     traces, stranded = world.resource(Traces), pairs(world, Position)
     paths, stranded = traces.paths(), stranded[np.isfinite(stranded).all(axis=1)]
     path_levels = plan.level_at(np.nan_to_num(paths).reshape(-1, 2)).reshape(paths.shape[:2])
-    return PictureData(scenario, level_shapes(plan), traces.followed, paths, path_levels, stranded, plan.level_at(stranded))
+    return PictureData(
+        scenario, level_shapes(plan), traces.followed, paths, path_levels, stranded, plan.level_at(stranded)
+    )
 
 
 def level_shapes(plan: SitePlan) -> list[LevelShapes]:

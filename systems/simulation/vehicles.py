@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 import ecs
 from ecs import Time, Write
-from systems.simulation.ending import Ending, time_of
 from systems.crowd.building.carriageway import SharedRoads
 from systems.results.files.sqlite import frame_rows
 from systems.results.files.tables import Table
@@ -23,6 +22,7 @@ from systems.results.result import Result
 from systems.scenario import Scenario, ScenarioError
 from systems.scenario.errors import at
 from systems.scenario.roads import VEHICLE_STEP
+from systems.simulation.ending import Ending, time_of
 from systems.traffic import ELEMENTS, Motion, Network, Pose, Traffic, TrafficError, Vehicle, read_demand, read_network
 from systems.traffic.network.road_map import RoadMap
 
@@ -172,12 +172,18 @@ class ScenarioTraffic:
             summary["stall"] = {"x": gridlock["x"], "y": gridlock["y"], "floor": None, "people": 0}
         scene = replace(result._scene, traffic=TrafficScene(self.roads, log.history(), self.table()))
         return replace(
-            result, summary=summary, vehicles=vehicles, roads=log.roads(names, self.demand, entered, arrived), _scene=scene
+            result,
+            summary=summary,
+            vehicles=vehicles,
+            roads=log.roads(names, self.demand, entered, arrived),
+            _scene=scene,
         )
 
     def _summary(self, vehicles: Table) -> dict[str, Any]:
         counted, done = self._traffic.summary(), ~np.isnan(vehicles["arrival_time"])
-        figures = {"total": len(self.demand.trips)} | {key: int(counted[key]) for key in ("departed", "arrived", "collisions")}
+        figures = {"total": len(self.demand.trips)} | {
+            key: int(counted[key]) for key in ("departed", "arrived", "collisions")
+        }
         means = {
             "mean_trip_time": (vehicles["arrival_time"] - vehicles["depart_time"])[done],
             "mean_depart_delay": (vehicles["depart_time"] - vehicles["due_time"])[~np.isnan(vehicles["depart_time"])],
@@ -201,3 +207,6 @@ class ScenarioTraffic:
             **{key: round(float(value), 2) for key, value in figures.items()},
             "vehicles": int(found.vehicles),
         }
+
+
+Vehicles = ScenarioTraffic

@@ -113,10 +113,3 @@ class Person(ecs.Fragment):
 
 class Workload(ecs.Resource):
     agent_steps: int = 0
-
-
-class Activity(ecs.Resource):
-    """Counts since the simulation last looked."""
-
-    trying: int = 0
-    gaining: int = 0

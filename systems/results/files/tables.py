@@ -18,10 +18,11 @@ def as_text(name: str) -> str:
     return f"'{name}" if name.lstrip(" ").startswith(_FORMULA_STARTS) else name
 
 
-def write_csv(path: Path, table: Table) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
+def write_csv(path: Path, table: Table, append: bool = False) -> None:
+    with path.open("a" if append else "w", encoding="utf-8", newline="") as file:
         rows = csv.writer(file)
-        rows.writerow(table)
+        if not append:
+            rows.writerow(table)
         for first in range(0, len(next(iter(table.values()))), _ROWS_A_BATCH):
             columns = (_cells(column[first : first + _ROWS_A_BATCH]) for column in table.values())
             rows.writerows(zip(*columns, strict=True))

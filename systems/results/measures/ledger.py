@@ -34,8 +34,9 @@ class Ledger(ecs.Resource):
     """How many have an `exit_time`."""
 
     def extend(self, length: int) -> None:
-        new = np.asarray(LedgerEntry(exit=np.full(length - len(self.entries), NOT_LEFT)))  # type: ignore[arg-type]
-        self.entries = np.concatenate([np.asarray(self.entries), new])  # type: ignore[assignment]
+        new = np.zeros(length - len(self.entries), self.entries.dtype)
+        new["exit"], new["exit_time"], new["last_x"] = NOT_LEFT, np.nan, np.nan
+        self.entries = np.append(np.asarray(self.entries), new)  # type: ignore[assignment]
 
     def note_departures(self, departures: NDArray[Any]) -> None:
         entries, ids = np.asarray(self.entries), departures["person"]

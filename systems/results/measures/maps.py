@@ -69,7 +69,10 @@ def make_maps(bounds: ArrayLike, interval: float) -> Maps:
 
 @inlined
 def _cell_at(maps: Maps, x: f32, y: f32) -> tuple[int, int]:
-    row, column = clamp(y - maps.bottom, f32(0), f32(maps.rows - 1)), clamp(x - maps.left, f32(0), f32(maps.columns - 1))
+    row, column = (
+        clamp(y - maps.bottom, f32(0), f32(maps.rows - 1)),
+        clamp(x - maps.left, f32(0), f32(maps.columns - 1)),
+    )
     return int(row), int(column)
 
 
@@ -87,8 +90,11 @@ def _add_sample(maps: Maps, points: Any, jammed: Any) -> bool:
     kept = math.exp(-rate)
     for person in range(len(points)):
         row, column = _cell_at(maps, points[person, 0], points[person, 1])
-        square = maps.squares[(maps.slots[row // _SIDE, column // _SIDE] * _SIDE + row % _SIDE) * _SIDE + column % _SIDE]
-        if since := maps.samples - square.seen:
+        square = maps.squares[
+            (maps.slots[row // _SIDE, column // _SIDE] * _SIDE + row % _SIDE) * _SIDE + column % _SIDE
+        ]
+        since = maps.samples - square.seen
+        if since > 0:
             square.density *= kept if since == 1 else math.exp(-rate * since)
         square.density += 1 - kept
         square.peak, square.seen = max(square.peak, square.density), maps.samples

@@ -12,7 +12,7 @@ MOST_SAMPLES = 2000
 
 class Traces(ecs.Resource):
     followed: NDArray[np.int64]
-    points: NDArray[np.float32] = np.empty((0, FOLLOWED, 2), np.float32)  # noqa: RUF012
+    points: NDArray[np.float32] = np.empty((0, FOLLOWED, 2), np.float32)
     """By sample, followed person and axis. The first `kept` samples are in use."""
     kept: i64 = 0
     seen: i64 = 0

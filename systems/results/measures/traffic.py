@@ -60,7 +60,9 @@ class TrafficLog(ecs.Resource):
         samples, times, standing = self.moments[: -(-self.samples // self.samples_a_moment)].T
         return {"time": times / samples, "standing": standing / samples}
 
-    def vehicles(self, demand: "Demand", entered: NDArray[Any], arrived: NDArray[Any], distances: NDArray[Any]) -> Table:
+    def vehicles(
+        self, demand: "Demand", entered: NDArray[Any], arrived: NDArray[Any], distances: NDArray[Any]
+    ) -> Table:
         """The columns of vehicles.csv. What has not happened is NaN."""
         trips, types = demand.trips, demand.types
         kinds, never_entered = np.array([trip.type for trip in trips], np.intp), np.isnan(entered)

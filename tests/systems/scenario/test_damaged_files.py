@@ -55,11 +55,11 @@ def set_up(scenario):
     """All that reads input. Routing and stepping would take too long for so many."""
     roads = None
     if scenario.roads:
-        from systems.simulation.vehicles import Vehicles
+        from systems.simulation.vehicles import ScenarioTraffic
         from systems.traffic import TrafficError
         from systems.traffic.preparation import Preparation
 
-        roads = (vehicles := Vehicles(scenario)).roads
+        roads = (vehicles := ScenarioTraffic(scenario)).roads
         with suppress(TrafficError):
             Preparation(roads.network, vehicles.demand, 0, (0, 0))
     if scenario.groups:
