@@ -10,8 +10,8 @@ from shapely import LineString, Polygon, box, contains_xy
 
 from systems import crowd
 from systems.results.measures import maps, traces
-from systems.results.measures.crossings import Crossings
-from systems.results.measures.ledger import Ledger
+from systems.results.measures.crossings import FirstCrossings
+from systems.results.measures.ledger import backlog
 from systems.results.measures.stall import largest_knot
 from tests.systems.results.runs import station
 from tests.systems.venues import bottleneck, scenario, standing_at
@@ -88,7 +88,7 @@ def test_a_slow_stair_is_no_jam_and_its_ends_are_no_leap():
 
 @pytest.mark.parametrize("people", [5, 3000])
 def test_maps_agree_with_a_plain_count(people):
-    random, recorder = np.random.default_rng(1), maps.Maps((4, 4, 44, 24), 0.5)
+    random, recorder = np.random.default_rng(1), maps.make_maps((4, 4, 44, 24), 0.5)
     average, peak, visits, jams = np.zeros((4, 40, 20))
     for _ in range(60):
         points, slow = random.uniform((4, 4), (30, 24), (people, 2)).astype(np.float32), random.random(people) < 0.3
@@ -96,7 +96,7 @@ def test_maps_agree_with_a_plain_count(people):
         now, stuck = (np.histogram2d(*p.T, (40, 20), ((4, 44), (4, 24)))[0] for p in (points, points[slow]))
         average += (now - average) * (1 - np.exp(-0.5 / maps.DENSITY_MEMORY))
         peak, visits, jams = np.maximum(peak, average), visits + now, jams + stuck
-    centres, values = recorder.squares()
+    centres, values = recorder.trodden()
     squares = tuple((centres - 4).astype(int).T)
     assert len(centres) == np.count_nonzero(visits)
     assert values["peak_density"] == pytest.approx(peak[squares], abs=1e-3)
@@ -105,7 +105,7 @@ def test_maps_agree_with_a_plain_count(people):
 
 
 def test_only_first_crossings_count_however_they_are_batched():
-    random, recorder, firsts = np.random.default_rng(2), Crossings(["a", "b", "c"]), {}
+    random, recorder, firsts = np.random.default_rng(2), FirstCrossings(lines=3), {}
     events = np.zeros(400, [("person", "i4"), ("line", "i4"), ("time", "f8"), ("rightwards", "?")])
     events["person"], events["line"] = random.integers(60, size=400), random.integers(3, size=400)
     events["time"], events["rightwards"] = np.arange(400), random.random(400) < 0.5
@@ -113,17 +113,16 @@ def test_only_first_crossings_count_however_they_are_batched():
         firsts.setdefault(("abc"[line], person), (time, "left_to_right" if rightwards else "right_to_left"))
     for start in range(0, 400, 30):
         recorder.note(random.permutation(events[max(start - 10, 0) : start + 30]))
-    rows = zip(*recorder.table().values(), strict=True)
+    rows = zip(*recorder.table(list("abc")).values(), strict=True)
     assert sorted(((line, person), (time, way)) for line, person, time, way in rows) == sorted(firsts.items())
-    assert {name: line["count"] for name, line in recorder.summaries().items()} == Counter(line for line, _ in firsts)
+    assert {name: line["count"] for name, line in recorder.summaries("abc").items()} == Counter(
+        line for line, _ in firsts
+    )
 
 
 def test_a_backlog_is_the_wait_beyond_the_step_that_someone_was_due_at():
-    ledger = Ledger(["there", "late"], [])
-    ledger.expect([0, 1, 1, 1, 1, 1], np.zeros((6, 2)), [0, 0.93, 1, 2, 2, 50])
-    for person, time in ((0, 0), (1, 1), (2, 4), (3, 3)):
-        ledger.enter(np.array([person]), time)
-    assert ledger.backlogs(now=10, dt=0.1) == {"late": {"peak": 3, "waiting": 1, "mean_wait": 3, "longest_wait": 8}}
+    due, entered = np.array([0.93, 1, 2, 2, 50]), np.array([1, 4, 3, np.nan, np.nan])
+    assert backlog(due, entered, now=10, dt=0.1) == {"peak": 3, "waiting": 1, "mean_wait": 3, "longest_wait": 8}
 
 
 def test_the_largest_knot_is_found_among_many():
@@ -163,7 +162,7 @@ def test_paths_are_thinned_as_a_run_goes_on():
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "parquet"])
-def test_memory_does_not_grow_with_time(tmp_path, monkeypatch, kind):
+def test_memory_hardly_grows_with_time(tmp_path, monkeypatch, kind):
     if kind == "parquet":
         pytest.importorskip("pyarrow")
     monkeypatch.setattr("systems.results.measures.traces.MOST_SAMPLES", 10)
@@ -184,6 +183,6 @@ def test_memory_does_not_grow_with_time(tmp_path, monkeypatch, kind):
             held.append(tracemalloc.get_traced_memory()[0])
     finally:
         tracemalloc.stop()
-    # The frames of those 120 s are 528 kB, and the areas' rows as four numbers each are 77 kB.
+    # The frames of those 120 s are 528 kB, and the areas' rows, at eight bytes each, are 19 kB.
     assert simulation.time == 160
     assert held[1] - held[0] < 40_000

@@ -23,17 +23,6 @@ BRIEF = {"fps": 2, "report": False}
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and locks")
 
 
-@pytest.fixture
-def no_pictures(monkeypatch):
-    """They take most of a short run's time, and the tests with child processes compare them."""
-
-    class Blank:
-        def savefig(self, path, **_):
-            path.write_bytes(b"")
-
-    monkeypatch.setattr(crowd.Result, "figure", lambda _: Blank())
-
-
 def command(folder, kind):
     if kind == "parquet":
         pytest.importorskip("pyarrow")
@@ -152,10 +141,32 @@ def test_a_run_that_reached_max_time_can_be_given_more(tmp_path, no_pictures):
 
 
 def test_routes_are_left_out(tmp_path):
-    venue = scenario(box(0, 0, 100, 100), [box(0, 0, 1, 1)], {"count": 5}, output={"fps": 0})
+    venue = scenario(
+        box(0, 0, 100, 100), [box(0, 0, 1, 1), box(99, 0, 100, 1)], {"count": 5, "exit": "0"}, output={"fps": 0}
+    )
     simulation = crowd.Simulation(venue, out=tmp_path, checkpoint=0)
     simulation.advance(1)
-    assert (tmp_path / "checkpoint.zip").stat().st_size < simulation.site.routes.distance.nbytes / 20
+    one_route = simulation.site.routes.distance.nbytes + simulation.site.routes.direction.nbytes
+    assert (tmp_path / "checkpoint.zip").stat().st_size < one_route / 25
+    simulation.redirect(0, exit="1")
+    simulation.advance(1)
+    assert len(simulation.site.wishes) == 2
+    assert 1 < (tmp_path / "checkpoint.zip").stat().st_size / one_route < 1.1, "only the new route is saved"
+    assert crowd.Simulation(venue, out=tmp_path, resume=True).world.digest() == simulation.world.digest()
+
+
+class Diary(ecs.Resource):
+    pages: np.ndarray
+
+
+def test_a_users_large_array_outlives_a_second_resume(tmp_path):
+    venue = bottleneck(1, 3, output={"fps": 0})
+    simulation = crowd.Simulation(venue, out=tmp_path, checkpoint=True)
+    simulation.world.add_resource(Diary(np.arange(1000)))
+    for _ in range(2):
+        simulation.checkpoint()
+        simulation = crowd.Simulation(venue, out=tmp_path, resume=True)
+    assert simulation.world.resource(Diary).pages.tolist() == list(range(1000))
 
 
 def test_a_failing_processor_leaves_the_last_good_checkpoint_and_must_be_added_again(tmp_path, no_pictures):
@@ -207,8 +218,15 @@ def test_other_input_is_refused_by_name(saved, tmp_path):
     assert "differs in its groups" in refusal(saved, out)
 
 
-@pytest.mark.parametrize("name", ["trajectories.sqlite", "areas.csv"])
-def test_outputs_that_have_been_lost_are_refused(saved, tmp_path, name):
+def test_areas_that_have_been_lost_are_written_again(saved, tmp_path, no_pictures):
+    (tmp_path / "out/areas.csv").unlink()
+    crowd.Simulation(saved, out=tmp_path / "out", resume=True).run()
+    crowd.Simulation(saved, out=tmp_path / "whole").run()
+    assert (tmp_path / "out/areas.csv").read_bytes() == (tmp_path / "whole/areas.csv").read_bytes()
+
+
+def test_trajectories_that_have_been_lost_are_refused(saved, tmp_path):
+    name = "trajectories.sqlite"
     file = tmp_path / "out" / name
     file.write_bytes(file.read_bytes()[::-1])
     assert name in refusal(saved, tmp_path / "out")
@@ -244,10 +262,12 @@ def rewrite(file, name, change):
 def test_a_later_format_and_a_pickle_are_refused(saved, tmp_path):
     file = tmp_path / "out/checkpoint.zip"
     np.save(pickled := io.BytesIO(), np.array([{}]), allow_pickle=True)
-    rewrite(file, "0.npy", lambda _: pickled.getvalue())
+    with zipfile.ZipFile(file, "a") as archive:
+        archive.writestr("0.npy", pickled.getvalue())
+    rewrite(file, "state.json", lambda text: text.replace(b'"interval"', b'"more": {"$array": 0}, "interval"', 1))
     assert "allow_pickle=False" in refusal(saved, file.parent)
-    rewrite(file, "state.json", lambda text: text.replace(b'"format": 1', b'"format": 2', 1))
-    assert "is in format 2" in refusal(saved, file.parent)
+    rewrite(file, "state.json", lambda text: text.replace(b'"format": 2', b'"format": 3', 1))
+    assert "is in format 3" in refusal(saved, file.parent)
 
 
 def test_resuming_needs_a_checkpoint(saved, tmp_path):
