@@ -32,7 +32,7 @@ from systems.simulation.simulation import Simulation
 from systems.traffic.network.road_map import RoadMap
 
 if TYPE_CHECKING:
-    from systems.simulation.vehicles import Vehicles
+    from systems.simulation.vehicles import ScenarioTraffic
 
 MOST_POCKETS = 5
 MOST_NAMES = 16
@@ -92,11 +92,12 @@ def _read_roads(scenario: Scenario) -> RoadMap | None:
     """The network alone, if there are no people or its vehicles cannot be read."""
     if scenario.roads is None:
         return None
-    from systems.simulation.vehicles import Vehicles, read_roads  # Here, so that a crowd does not wait for traffic.
+    # Here, so that a crowd does not wait for traffic.
+    from systems.simulation.vehicles import ScenarioTraffic, read_roads
 
     with suppress(ScenarioError):
         if scenario.groups:
-            return Vehicles(scenario).roads
+            return ScenarioTraffic(scenario).roads
     return RoadMap(read_roads(scenario))
 
 
@@ -164,7 +165,7 @@ def _describe(scenario: Scenario, drawing: SitePlan, site: Site, findings: _Find
     return lines
 
 
-def _describe_traffic(vehicles: "Vehicles") -> list[str]:
+def _describe_traffic(vehicles: "ScenarioTraffic") -> list[str]:
     network, times = vehicles.roads.network, [trip.depart for trip in vehicles.demand.trips]
     kilometres = shapely.length(vehicles.roads.centre_lines).sum() / 1000
     junctions = sum(bool(junction.connections) for junction in network.junctions)

@@ -7,6 +7,7 @@ import ecs
 from ecs import Column, Commands, Sum, Time, Write, f32, f64, i64
 from systems.crowd.behaviour.sources import Roster
 from systems.crowd.building.elements import Goal, Progress, Waiting
+from systems.crowd.walking.destinations import Destination
 from systems.crowd.walking.elements import Person, Position, Walker
 from systems.geometry.tiles import Tiles, node_at
 from systems.jit import compiled
@@ -77,7 +78,9 @@ def add_ending(world: ecs.World, scenario: Scenario) -> None:
     for resource in (Ending(dt=dt, review_steps=review_steps, stall_time=scenario.stall_time), Headcount, Activity):
         world.add_resource(resource)
     if scenario.groups:
-        world.add_processors(ecs.processor(every=review_steps, after="steering")(review), count_people)
+        # Someone who has been given a destination of their own has no need to get nearer their goal.
+        reviewing = ecs.processor(every=review_steps, after="steering", none_of=[Destination])
+        world.add_processors(reviewing(review), count_people)
     else:
         world.add_resource(Roster)
         world.add_resource(Waiting)

@@ -176,6 +176,10 @@ class Simulation:
             return np.empty(0, np.str_)
         return np.array([level.name for level in self.drawing.levels])[self.drawing.level_at(self._points_by_id())]
 
+    def local(self, points: ArrayLike, floor: str | None = None) -> NDArray[np.float64]:
+        """Rows of x and y on a floor's plan, in the coordinates of `Position` and `Destination`."""
+        return self.drawing.level(floor).frame.local_points(setup.as_points(points))
+
     def vehicles(self) -> Table:
         """The vehicles on the roads, by id, in the network's coordinates. Raises `ScenarioError` without roads.
 

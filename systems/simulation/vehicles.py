@@ -155,7 +155,9 @@ class ScenarioTraffic:
     def level(self) -> LevelShapes:
         """The roads, for the file of trajectories."""
         shapes: Shapes = {kind: shapely.GeometryCollection(list(each)) for kind, each in self.roads.scenery.items()}
-        return LevelShapes("", shapely.union_all(self.roads.surfaces), self._origin, scenery=shapes)
+        return LevelShapes(
+            "", shapely.union_all(self.roads.surfaces), self._origin, scenery=shapes, signals=self.roads.signals
+        )
 
     def added_to(self, result: Result) -> Result:
         """The result of the people, who may be none, with that of the vehicles."""
@@ -207,6 +209,3 @@ class ScenarioTraffic:
             **{key: round(float(value), 2) for key, value in figures.items()},
             "vehicles": int(found.vehicles),
         }
-
-
-Vehicles = ScenarioTraffic

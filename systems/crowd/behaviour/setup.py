@@ -75,7 +75,7 @@ def add_people(
     index, roster = _find("group", group, population.scenario.groups), world.resource(Roster)
     if floor is not None:
         _find("floor", floor, population.scenario.floors)
-    points, first = _as_points(positions), len(roster.people)
+    points, first = as_points(positions), len(roster.people)
     starts = Starts(points=points, times=np.full(len(points), _now(world)), lines=np.zeros(len(points), np.int64))
     people: Any = np.concatenate([np.asarray(roster.people), population.more(index, starts, floor, first)])
     roster.people = people
@@ -126,7 +126,7 @@ def _find(kind: str, name: str, tables: Sequence[Any]) -> int:
     return names.index(name)
 
 
-def _as_points(positions: ArrayLike) -> NDArray[np.float64]:
+def as_points(positions: ArrayLike) -> NDArray[np.float64]:
     try:
         points = np.array(positions, np.float64, ndmin=2)
     except (TypeError, ValueError):
