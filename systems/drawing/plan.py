@@ -35,7 +35,9 @@ def draw_scene(axes: Axes, scene: Scene) -> Path | None:
     axes.set(xlim=(left - margin, right + margin), ylim=(bottom - margin, top + margin), aspect="equal")
     shapes = {kind: [line + scene.origin for line in lines] for kind, lines in scene.shapes().items()}
     areas = {kind: _area(shapes[kind]) for kind in _FILLS if shapes[kind]}
-    axes.set_facecolor(COLOURS["solid" if shapes["ground"] or shapes["pavements"] else "ground"])
+    is_solid = bool(shapes["ground"] or shapes["pavements"])
+    axes.set_facecolor(COLOURS["solid" if is_solid else "ground"])
+    axes.spines[:].set_visible(not is_solid)
     for kind, area in areas.items():
         fill = COLOURS[_FILLS[kind]], 0.3 if kind == "exit_areas" else 1
         depth = 0 if kind in ("ground", "stairs", "road_areas") else 0.2
@@ -70,7 +72,7 @@ def draw_signals(axes: Axes, scene: Scene, time: float) -> LineCollection:
     axes.apply_aspect()
     points_a_metre = axes.bbox.width * 72 / axes.figure.dpi / np.ptp(axes.get_xlim())
     width = max(0.6 * points_a_metre, min(2 * points_a_metre, 1.8))
-    bars = LineCollection(lines, colors=colours, linewidths=width, capstyle="butt", zorder=2.6, label="_signals")
+    bars = LineCollection(lines, colors=colours, linewidths=width, capstyle="butt", zorder=1.95, label="_signals")
     axes.add_collection(bars, autolim=False).set_in_layout(False)
     return bars
 
