@@ -24,7 +24,7 @@ from systems.drawing.scene import Scene, SceneFloor
 from systems.geometry.exits import NODE_REACH
 from systems.geometry.openings import SOLID_DEPTH
 from systems.plans.wkt import parts
-from systems.results.files.atomic import replacing
+from systems.results.files.atomic import write_figure
 from systems.results.report import road_pictures, summary_text
 from systems.scenario import Scenario, ScenarioError
 from systems.simulation.plugins import Plugins
@@ -60,7 +60,7 @@ def check(scenario: Scenario, picture: Path | None = None, plugins: Plugins | tu
     roads, traffic = (None, []) if vehicles is None else (vehicles.roads, _describe_traffic(vehicles))
     if roads and not scenario.groups:
         if picture:
-            _save(_figure_of_roads(roads), picture)
+            write_figure(picture, _figure_of_roads(roads))
         return traffic
     drawing, site = simulation.drawing, simulation.site
     radius = max(radius for _, radius in site.wishes) if site.wishes else _widest(scenario)
@@ -68,7 +68,7 @@ def check(scenario: Scenario, picture: Path | None = None, plugins: Plugins | tu
     starts = simulation.positions() - np.reshape([origins[name] for name in simulation.floors()], (-1, 2))
     findings = _Findings(_find_pockets(site, radius), radius, starts)
     if picture:
-        _save(_figure(scenario, drawing, findings), picture)
+        write_figure(picture, _figure(scenario, drawing, findings))
     return _describe(scenario, drawing, site, findings) + traffic
 
 
@@ -81,11 +81,6 @@ def sketch(scenario: Scenario) -> bytes:
         figure = _figure_of_roads(roads)
     figure.savefig(png := io.BytesIO(), format="png", dpi=80)
     return png.getvalue()
-
-
-def _save(figure: Figure, picture: Path) -> None:
-    with replacing(picture) as draft:
-        figure.savefig(draft, format=picture.suffix[1:].lower())
 
 
 def _read_roads(scenario: Scenario) -> RoadMap | None:
@@ -121,10 +116,10 @@ def _draw_what_can_be(scenario: Scenario, picture: Path) -> None:
                 findings = _Findings(_find_pockets(Site(drawing, radius), radius), radius, np.empty((0, 2)))
         except ScenarioError:
             continue
-        _save(_figure(scenario, drawing, findings), picture)
+        write_figure(picture, _figure(scenario, drawing, findings))
         return
     if roads:
-        _save(_figure_of_roads(roads), picture)
+        write_figure(picture, _figure_of_roads(roads))
 
 
 def _find_pockets(site: Site, radius: float) -> list[BaseGeometry]:

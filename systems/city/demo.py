@@ -1,6 +1,5 @@
 """What `jostle demo city` runs and writes: a while of ordinary life, an alarm, and the calm after it."""
 
-import json
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -17,7 +16,7 @@ from systems.city.city import City
 from systems.city.layout import middle_of
 from systems.city.scenery import PALETTE
 from systems.drawing.figures import new_figure
-from systems.results.files.atomic import replacing
+from systems.results.files.atomic import write_figure
 from systems.results.files.tables import write_csv
 from systems.results.folder import REPLAY, Folder
 from systems.traffic.grid import KERB, PITCH
@@ -69,12 +68,9 @@ class Demo:
         summary = self._city.summary() | {"alarm": alarm, "kind": "city", "version": version("jostle")}
         folder.path.mkdir(parents=True, exist_ok=True)
         folder.clear()
-        with replacing(folder.path / "summary.json") as path:
-            path.write_text(json.dumps(summary, indent=2, allow_nan=False) + "\n", encoding="utf-8")
-        with replacing(folder.path / STATES) as path:
-            write_csv(path, counts)
-        with replacing(folder.path / "overview.png") as path:
-            self._overview(recording, summary, counts).savefig(path, format="png")
+        folder.write_summary(summary)
+        write_csv(folder.path / STATES, counts)
+        write_figure(folder.path / "overview.png", self._overview(recording, summary, counts))
         view.save_replay(recording, folder.path / REPLAY, overwrite=True)
         folder.drop_replaced()
         return summary

@@ -10,9 +10,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from systems.results.files.atomic import partial_of, protect_inputs, replacing
+from systems.results.files.atomic import partial_of, protect_inputs, write_figure, write_text
 from systems.results.files.parquet import parts_in
 from systems.results.files.tables import write_csv
 
@@ -69,9 +69,9 @@ class Folder:
     def earlier_results(self) -> list[str]:
         return [name for name in self._names() if (self.path / name).exists()]
 
-    def require_no_results(self) -> None:
+    def require_no_results(self, resumable: str = CHECKPOINT) -> None:
         if earlier := self.earlier_results():
-            go_on = "go on with --resume, " if CHECKPOINT in earlier else ""
+            go_on = "go on with --resume, " if resumable in earlier else ""
             raise FileExistsError(
                 f"{self._shown} already holds {earlier[0]}; {go_on}choose another folder, or replace its results with "
                 "--overwrite (overwrite=True in Python)"
@@ -109,6 +109,9 @@ class Folder:
             (self.path / name).unlink(missing_ok=True)
             partial_of(self.path / name).unlink(missing_ok=True)
 
+    def write_summary(self, summary: dict[str, Any]) -> None:
+        write_text(self.path / "summary.json", json.dumps(summary, indent=2, allow_nan=False) + "\n")
+
     def write(self, result: "Result", report: bool) -> None:
         """The numbers go first, so that nothing that befalls a picture can cost them."""
         tables = {"people.csv": result.people, "maps.csv": result.maps}
@@ -117,15 +120,11 @@ class Folder:
         if result.summary["lines"]:
             tables["crossings.csv"] = result.crossings
         for name, table in tables.items():
-            with replacing(self.path / name) as path:
-                write_csv(path, table)
-        with replacing(self.path / "summary.json") as path:
-            path.write_text(json.dumps(result.summary, indent=2, allow_nan=False) + "\n", encoding="utf-8")
-        with replacing(self.path / "overview.png") as path:
-            result.figure().savefig(path, format="png")
+            write_csv(self.path / name, table)
+        self.write_summary(result.summary)
+        write_figure(self.path / "overview.png", result.figure())
         if report:
-            with replacing(self.path / "report.html") as path:
-                path.write_text(result.report(), encoding="utf-8")
+            write_text(self.path / "report.html", result.report())
         if result.summary["status"] not in ("running", "interrupted"):
             self.drop_replaced()
 

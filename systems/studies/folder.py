@@ -7,26 +7,19 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from systems.results.files.atomic import replacing
+from systems.results.files.atomic import write_text
 from systems.results.files.lock import Lock
-from systems.results.files.tables import Table, as_text, write_csv
+from systems.results.files.tables import write_csv
 from systems.results.folder import Folder
 from systems.studies.errors import StudyError
 from systems.studies.experiments.fingerprints import OF_JOSTLE
 from systems.studies.records import histories
 from systems.studies.records.journal import JOURNAL, Header, SaveOutcome, read_journal, recording
 from systems.studies.records.outcomes import RunId, RunOutcome
-from systems.studies.records.table import RunTable, write_cells
+from systems.studies.records.table import RunTable
 from systems.studies.statistics import analysis
 
 RUNS, STATISTICS, HISTORY, REPORT = "runs.csv", "statistics.csv", "history.csv", "report.html"
-
-
-def _as_written(table: Table) -> Table:
-    """Among swept values, text can stand beside numbers."""
-    return {
-        as_text(name): each.astype(str).astype(object) if each.dtype == object else each for name, each in table.items()
-    }
 
 
 class StudyFolder:
@@ -40,19 +33,15 @@ class StudyFolder:
         self._lock = Lock(self._path / ".study.lock", yields=False)
         self.header: Header | None = None
         self.outcomes: dict[RunId, RunOutcome] = {}
-        earlier = self._folder.earlier_results()
-        if resume and JOURNAL in earlier:
+        if resume and (self._path / JOURNAL).exists():
             self._take_lock()
             try:
                 self.header, self.outcomes = read_journal(self._path / JOURNAL)
             except BaseException:
                 self.close()
                 raise
-        elif not overwrite and earlier:
-            raise FileExistsError(
-                f"{path} already holds {earlier[0]}; {'go on with --resume, ' * (JOURNAL in earlier)}choose another "
-                "folder, or replace its results with --overwrite (overwrite=True in Python)"
-            )
+        elif not overwrite:
+            self._folder.require_no_results(resumable=JOURNAL)
 
     def _take_lock(self) -> None:
         if not self._lock.acquire():
@@ -97,19 +86,17 @@ class StudyFolder:
 
     def write(self, table: RunTable, with_report: bool) -> None:
         """The numbers go first, so that nothing that befalls a picture can cost them."""
-        write_cells(self._path / RUNS, table.cells)
+        write_csv(self._path / RUNS, table.cells)
         statistics = analysis.statistics(table, table.measures)
         for end, unbounded in (("low", -math.inf), ("high", math.inf)):
             statistics[end] = [None if cell == unbounded else cell for cell in statistics[end]]
-        write_cells(self._path / STATISTICS, statistics)
+        write_csv(self._path / STATISTICS, statistics)
         if histories.has_resources(table):
-            with replacing(self._path / HISTORY) as path:
-                write_csv(path, _as_written(histories.history(table, None)))
+            write_csv(self._path / HISTORY, histories.history(table, None))
         if with_report:
             from systems.studies.report import study_report
 
-            with replacing(self._path / REPORT) as path:
-                path.write_text(study_report.render(table), encoding="utf-8", errors="backslashreplace")
+            write_text(self._path / REPORT, study_report.render(table))
         if len(table) == len(table.variants) * table.header.runs and not all(table.errors):
             self._folder.drop_replaced()
 

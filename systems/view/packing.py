@@ -81,9 +81,8 @@ def girths_of(radii: NDArray[np.floating] | float) -> tuple[float, Codes | None]
 def packed_bodies(bodies: NDArray[np.float32]) -> tuple[float, NDArray[np.uint8]]:
     """A step of length, and a byte for each value: the angle in 256ths of a turn, and the sizes in those steps."""
     step = max(float(bodies[:, 1:].max(initial=0)) / 255, 0.05)
-    return step, (np.rint(bodies * np.array([128 / math.pi, 1 / step, 1 / step], np.float32)).astype(np.int32)).astype(
-        np.uint8
-    )
+    steps = np.rint(bodies * np.array([128 / math.pi, 1 / step, 1 / step], np.float32))
+    return step, steps.astype(np.int32).astype(np.uint8)
 
 
 def density_title(unit: str, plural: str) -> str:

@@ -66,9 +66,8 @@ def _thinning(recording: Recording) -> tuple[NDArray[np.intp], int]:
 
 def _note(recording: Recording, frames: int, stride: int) -> str:
     kept = [f"{frames:,} of {len(recording.times):,} frames"] * (frames < len(recording.times))
-    kept += [f"1 in {stride} {recording._plural}" + " and vehicles" * bool(recording._vehicle_colourings)] * (
-        stride > 1
-    )
+    who = recording._plural + " and vehicles" * bool(recording._vehicle_colourings)
+    kept += [f"1 in {stride} {who}"] * (stride > 1)
     return f"Thinned to {' and '.join(kept)}." if kept else ""
 
 

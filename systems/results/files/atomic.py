@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 
 @contextmanager
@@ -22,6 +23,16 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
     with suppress(OSError):  # Windows and some network drives cannot sync a folder.
         sync(path.parent, os.O_RDONLY)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8", errors="backslashreplace")
+
+
+def write_figure(path: Path, figure: Any) -> None:
+    with replacing(path) as draft:
+        figure.savefig(draft, format=path.suffix[1:].lower())
 
 
 def new_file(path: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> AbstractContextManager[Path]:

@@ -1,11 +1,14 @@
 """Columns as CSV that a spreadsheet can open safely."""
 
 import csv
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
+
+from systems.results.files.atomic import replacing
 
 Table = dict[str, NDArray[Any]]
 
@@ -18,17 +21,18 @@ def as_text(name: str) -> str:
     return f"'{name}" if name.lstrip(" ").startswith(_FORMULA_STARTS) else name
 
 
-def write_csv(path: Path, table: Table, append: bool = False) -> None:
-    with path.open("a" if append else "w", encoding="utf-8", newline="") as file:
+def write_csv(path: Path, table: Mapping[str, NDArray[Any] | list[Any]]) -> None:
+    """NaN and None are empty cells. The file is whole or absent."""
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         rows = csv.writer(file)
-        if not append:
-            rows.writerow(table)
+        rows.writerow(map(as_text, table))
         for first in range(0, len(next(iter(table.values()))), _ROWS_A_BATCH):
             columns = (_cells(column[first : first + _ROWS_A_BATCH]) for column in table.values())
             rows.writerows(zip(*columns, strict=True))
 
 
-def _cells(column: NDArray[Any]) -> Iterable[object]:
-    if column.dtype != object:
+def _cells(column: NDArray[Any] | list[Any]) -> Iterable[object]:
+    if not isinstance(column, list) and column.dtype != object:
         return (value if value == value else "" for value in column.tolist())
-    return map({name: as_text(name) for name in set(column)}.get, column)
+    # A spreadsheet would also take -inf for a formula.
+    return (as_text(str(cell)) if isinstance(cell, str) or cell == -math.inf else cell for cell in column)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numba
 import numpy as np
@@ -30,22 +30,6 @@ from systems.studies.records.worlds import Stepping, finish
 _one_at_a_time = threading.Lock()
 
 
-class Experiment(Protocol):
-    title: str
-    sweep: Sweep
-
-    def check(self, seed: int) -> None:
-        """Raise `ScenarioError` for whatever can be known to be wrong before anything runs."""
-
-    def inputs(self) -> dict[str, str]:
-        """A fingerprint of each part that results depend on, by the name that a user knows it by."""
-
-    def files(self) -> list[Path]:
-        """Those that it reads, which no output may replace."""
-
-    def run(self, index: int, seed: int, threads: int) -> object: ...
-
-
 class ScenarioExperiment:
     def __init__(self, title: str, sweep: Sweep, variants: list[Scenario], plugins: Plugins) -> None:
         self.title, self.sweep, self._variants, self._plugins = title, sweep, variants, plugins
@@ -57,6 +41,7 @@ class ScenarioExperiment:
         return cls(scenario.file.name if scenario.file else "Crowd simulation", scenario.sweep, variants, plugins)
 
     def check(self, seed: int) -> None:
+        """Raise `ScenarioError` for whatever can be known to be wrong before anything runs."""
         store = Store()
         for values, scenario in zip(combinations(self.sweep), self._variants, strict=True):
             try:
@@ -66,6 +51,7 @@ class ScenarioExperiment:
                 raise ScenarioError(f"{error} (with {describe(values)})" if values else str(error)) from None
 
     def inputs(self) -> dict[str, str]:
+        """A fingerprint of each part that results depend on, by the name that a user knows it by."""
         digest = cache(lambda path: fingerprint(path.read_bytes()))
         keys = [keys_with_contents(each, digest) for each in self._variants]
         inputs = {key: fingerprint([each.get(key) for each in keys]) for key in sorted(set().union(*keys) - {"seed"})}
@@ -98,7 +84,9 @@ class ScenarioExperiment:
         return _arrive, (self.title, self._variants, parcels, self._models(), FOLDER)
 
 
-def _arrive(title: str, variants: list[Scenario], parcels: list[Any], models: list[Model], folder: Path) -> Experiment:
+def _arrive(
+    title: str, variants: list[Scenario], parcels: list[Any], models: list[Model], folder: Path
+) -> ScenarioExperiment:
     adopt(models)
     return ScenarioExperiment(title, {}, variants, unpack_plugins(parcels, folder))
 
@@ -153,6 +141,9 @@ class FunctionExperiment:
         function, values, _, stepping = self._load()
         packed = pack((function, values, _models_beside(function), stepping), self.title)
         return FunctionExperiment, (self.title, {}, partial(unpack, packed, FOLDER), True)
+
+
+Experiment = ScenarioExperiment | FunctionExperiment
 
 
 def _models_beside(function: Any) -> list[Model]:

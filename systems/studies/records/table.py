@@ -1,15 +1,11 @@
 """The runs of a study as one table, in an order that does not depend on when they ended."""
 
-import csv
-from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from systems.results.files.atomic import replacing
-from systems.results.files.tables import Table, as_text
+from systems.results.files.tables import Table
 from systems.scenario.errors import excerpt, suggestion
 from systems.studies.errors import StudyError
 from systems.studies.records.journal import Header
@@ -106,13 +102,3 @@ def _as_array(cells: list[Cell]) -> NDArray[Any]:
     if any(isinstance(cell, str) for cell in cells):
         return np.array(["" if cell is None else cell for cell in cells], object)
     return np.array(cells, np.float64 if None in cells else None)
-
-
-def write_cells(path: Path, cells: Cells) -> None:
-    with replacing(path) as partial, partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        csv.writer(file).writerows(map(_safe, [list(cells), *zip(*cells.values(), strict=True)]))
-
-
-def _safe(row: Sequence[Cell]) -> Iterable[Cell]:
-    """A spreadsheet would also take -inf for a formula."""
-    return (as_text(str(cell)) if isinstance(cell, str) or cell == -np.inf else cell for cell in row)

@@ -159,15 +159,7 @@ def _strips(
         finite = sample[np.isfinite(sample)]
         dots = finite[: _MOST_DOTS if len(samples) <= 12 else _MOST_DOTS // 5]
         scatter = 0.56 * (np.arange(len(dots)) * _GOLDEN % 1 - 0.5)
-        axes.plot(
-            dots,
-            row + scatter,
-            ".",
-            color="#8892a0",
-            alpha=0.6,
-            markersize=7 if len(dots) < 50 else 5,
-            markeredgewidth=0,
-        )
+        axes.plot(dots, row + scatter, ".", color="#8892a0", alpha=0.6, ms=7 if len(dots) < 50 else 5, mew=0)
         if beyond := _off_the_chart(sample):
             place = axes.get_yaxis_transform()
             axes.text(1.01, row, beyond, transform=place, va="center", color=ALARM, size=9)
@@ -188,9 +180,8 @@ def _mark(axes: Axes, found: list[Estimate], colour: str, heights: list[int] | N
         start, closed = np.clip(value, *edges), np.isfinite(end)
         axes.hlines(rows[closed], start[closed], end[closed], color=colour, linewidth=2.2, zorder=3)
         axes.hlines(rows[~closed], start[~closed], np.clip(end[~closed], *edges), color=colour, linestyle=":", zorder=3)
-    return axes.plot(np.where(np.isfinite(value), value, np.nan), rows, "o", color=colour, mec="white", ms=8, zorder=4)[
-        0
-    ]
+    placed = np.where(np.isfinite(value), value, np.nan)
+    return axes.plot(placed, rows, "o", color=colour, mec="white", ms=8, zorder=4)[0]
 
 
 def _off_the_chart(sample: estimates.Sample) -> str:

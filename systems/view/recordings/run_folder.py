@@ -148,10 +148,8 @@ def _find_files(folder: Path, summary: dict[str, Any]) -> tuple[list[Path], Path
     """Those of the people, and that of the vehicles."""
     present = {path.name: path for path in sorted(folder.glob("*trajectories*")) if path.suffix in _READERS}
     if isinstance(listed := summary.get("trajectories"), dict):
-        names, vehicles = (
-            list(map(str, listed.values())),
-            list(map(str, filter(None, [summary.get("vehicle_trajectories")]))),
-        )
+        names = list(map(str, listed.values()))
+        vehicles = list(map(str, filter(None, [summary.get("vehicle_trajectories")])))
     else:
         names = [name for name in present if name.startswith("trajectories")]
         vehicles = [name for name, path in present.items() if path.stem == VEHICLE_TRAJECTORIES]

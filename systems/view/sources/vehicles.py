@@ -8,8 +8,6 @@ from systems.traffic import Motion, Pose, Vehicle
 from systems.view.colours import VEHICLE_SPEED
 from systems.view.frame import ViewFrame
 
-__all__ = ["Motion", "Pose", "Vehicle", "bodies_of", "vehicle_frame"]
-
 
 def bodies_of(world: ecs.World) -> NDArray[np.float32] | None:
     """`ViewFrame.bodies` for those with a `Pose`, if all of them are vehicles."""
