@@ -67,11 +67,7 @@ class TrafficSource(_Simulated):
     noun, plural = "Vehicle", "vehicles"
 
     def __init__(self, simulation: Simulation, *, colour: Any = None, **style: Any) -> None:
-        from systems.view.sources.vehicles import (  # Here, so that a crowd does not wait for traffic.
-            Motion,
-            Pose,
-            Vehicle,
-        )
+        from systems.traffic import Motion, Pose, Vehicle  # Here, so that a crowd does not wait for traffic.
 
         assert simulation._vehicles is not None
         self._vehicles = simulation._vehicles
