@@ -38,9 +38,6 @@ class SharedGoal(NamedTuple):
     radius: float
 
 
-Destination = SharedGoal
-
-
 class _NearWalls(NamedTuple):
     """The nodes that have a wall within reach, in order, and how far it is."""
 

@@ -11,8 +11,8 @@ from systems.crowd.walking.impatience import HELD_UP
 from systems.geometry.plan import Plan
 from systems.geometry.segments import offset_from
 from systems.geometry.tiles import Tiles
-from systems.geometry.walls import Walls, wall_at, walls_near
-from systems.jit import compiled, inlined
+from systems.geometry.walls import REACH, Walls, wall_at, walls_near
+from systems.jit import clamp, compiled, inlined
 from systems.navigation.mesh import (
     NONE,
     NavMeshes,
@@ -33,8 +33,16 @@ from systems.navigation.paths import find_path, fingerprint, prepare
 ARRIVAL = 0.5
 # No stride is this long, so whoever has moved further was put there.
 JUMP = 1.0
-# People pass a corner this much wider than their path does, if there is room.
-BERTH = 0.1
+# Someone alone passes a corner this much wider than their path does, and a crowd spreads over up to this much room.
+LEAST_BERTH, MOST_ROOM = 0.1, 8.0
+# The shares of that room which a crowd takes with the corner on its right, and on its left. So streams keep right.
+INNER_LANE, OUTER_LANE = (0.0, 0.4), (0.5, 0.9)
+# Someone below this share of their speed is fully crowded after the first of these times, and forgets in the second.
+SLOWED, CROWDING_SECONDS, CLEARING_SECONDS = 0.95, 2.0, 60.0
+# The sine of the furthest that anyone turns from a corner to get into their lane.
+SHARPEST = 0.95
+# Within this distance of a corner, they check at every step whether they are past it.
+NEAR = 1.0
 # The seconds between looks for a wall in the way, and before the next look after a path is mended.
 LOOK_SECONDS, REST_SECONDS = 0.25, 1.5
 # A mended path rejoins the old one at least this far along it.
@@ -58,8 +66,14 @@ class PathProgress(ecs.Fragment):
     """Where they were a step ago."""
     waypoint: i32 = 0
     """The one that they are making for. It is 0 if there is no way."""
+    waypoint_x: f32 = 0.0
+    waypoint_y: f32 = 0.0
+    room: f32 = 0.0
+    """How much there is to its left, or if negative to its right."""
     berth: f32 = 0.0
     """How far to its left they aim."""
+    crowding: f32 = 0.0
+    """From 0 to 1."""
     until_look: f32 = 0.0
 
 
@@ -128,7 +142,7 @@ def _is_same(one: f32, other: f32) -> bool:
 
 
 @inlined
-def _point(place: Position | Destination | Vec2) -> Point:
+def _point(place: Position | Destination | PathProgress | Vec2) -> Point:
     return f64(place.x), f64(place.y)
 
 
@@ -175,6 +189,7 @@ def mark_arrivals(
 @ecs.processor(group="steering.destinations", after=["move", "steering"], lazy=True, checked=False)
 @compiled
 def follow_paths(
+    entity: Entity,
     heading: Write[Heading],
     limit: Write[SpeedLimit],
     progress: Write[PathProgress],
@@ -190,32 +205,62 @@ def follow_paths(
     time: Time,
 ) -> None:
     """It comes after all other steering, so a destination overrides a shared goal."""
-    at = _point(position)
-    is_new = not _is_current(progress, destination, position, walker) or not 0 <= progress.waypoint < max(len(path), 1)
-    if is_new and _lacks_mesh(meshes, walker):
-        progress.size = 0
-        limit.stand()
-        return
-    progress.goal_x, progress.goal_y, progress.size = destination.x, destination.y, size_of(walker.radius)
+    is_new = not _is_current(progress, destination, position, walker) or progress.waypoint >= max(len(path), 1)
+    if is_new:
+        progress.goal_x, progress.goal_y = destination.x, destination.y
+        progress.size = 0 if _lacks_mesh(meshes, walker) else size_of(walker.radius)
     progress.x, progress.y, progress.until_look = position.x, position.y, progress.until_look - time.dt
-    is_astray = False
-    if not is_new and progress.waypoint and progress.until_look <= 0:
-        # A gap that is too narrow shows only by holding them up.
-        is_held_up = velocity.x * intent.heading_x + velocity.y * intent.heading_y < f32(HELD_UP) * intent.speed
-        first, last = walls_near(tiles, walls, position.x, position.y)
-        is_astray = first != last and (is_held_up or is_walled_off(tiles, walls, at, _point(path[progress.waypoint])))
-        progress.until_look = REST_SECONDS if is_astray else LOOK_SECONDS
-    if is_new or is_astray:
-        _plan(path, progress, at, is_astray, meshes, tiles, walls)
-    if progress.waypoint:
-        waypoint = _waypoint_for(path, progress.waypoint, at)
-        if waypoint != progress.waypoint or is_new or is_astray:
-            progress.waypoint, progress.berth = waypoint, _berth(path, waypoint, walker.radius, tiles, walls)
-    if not progress.waypoint or (progress.waypoint == len(path) - 1 and _has_arrived(position, destination)):
+    advance = velocity.x * intent.heading_x + velocity.y * intent.heading_y
+    rate = f32(1 / CROWDING_SECONDS) if advance < f32(SLOWED) * intent.speed else f32(-1 / CLEARING_SECONDS)
+    progress.crowding = clamp(progress.crowding + rate * time.dt, f32(0), f32(1))
+    dx, dy = progress.waypoint_x - position.x, progress.waypoint_y - position.y
+    is_near = dx * dx + dy * dy < f32(NEAR * NEAR) and progress.waypoint < len(path) - 1
+    if progress.size and (is_new or (progress.waypoint and (is_near or progress.until_look <= 0))):
+        is_held_up = advance < f32(HELD_UP) * intent.speed
+        _take_bearings(entity, path, progress, is_new, is_held_up, meshes, tiles, walls)
+    is_there = progress.waypoint == len(path) - 1 and _has_arrived(position, destination)
+    if progress.size and progress.waypoint and not is_there:
+        heading.x, heading.y = _aim(
+            _point(position), (f64(progress.waypoint_x), f64(progress.waypoint_y)), progress.berth
+        )
+    else:
         heading.x = heading.y = 0
         limit.stand()
-    else:
-        heading.x, heading.y = _aim(at, _point(path[progress.waypoint]), progress.berth)
+
+
+@compiled
+def _take_bearings(
+    entity: Entity,
+    path: Waypoints,
+    progress: PathProgress,
+    is_new: bool,
+    is_held_up: bool,
+    meshes: NavMeshes,
+    tiles: Tiles,
+    walls: Walls,
+) -> None:
+    """Choose the waypoint and the berth, on a new path if the old one will not do."""
+    at, waypoint, is_astray = _point(progress), progress.waypoint, False
+    if not is_new:
+        progress.waypoint = _waypoint_for(path, progress, at)
+        if progress.until_look <= 0:
+            # A gap that is too narrow shows only by holding them up.
+            first, last = walls_near(tiles, walls, progress.x, progress.y)
+            ahead = _point(path[progress.waypoint])
+            is_astray = first != last and (is_held_up or is_walled_off(tiles, walls, at, ahead))
+            if is_astray and is_walled_off(tiles, walls, at, along(at, _aim(at, ahead, progress.berth), REACH)):
+                progress.crowding = 0  # It may be their berth that leads into the wall.
+            progress.until_look = REST_SECONDS if is_astray else LOOK_SECONDS
+    if is_new or is_astray:
+        _plan(path, progress, at, is_astray, meshes, tiles, walls)
+    if progress.waypoint and (is_new or is_astray or progress.waypoint != waypoint):
+        progress.waypoint_x, progress.waypoint_y = _point(path[progress.waypoint])
+        progress.room = _room_beside(path, i64(progress.waypoint), progress.size / 100, tiles, walls)
+    # The golden ratio gives each walker their own place in the lane.
+    (near, far), room = INNER_LANE if progress.room > 0 else OUTER_LANE, abs(progress.room)
+    place = near + (far - near) * (entity.index * 0.6180339887 % 1)
+    crowded = max(2 * progress.crowding - 1, 0.0)  # Starting and turning slow someone who is alone, too.
+    progress.berth = math.copysign(max(min(LEAST_BERTH, room / 2), crowded * place * room), progress.room)
 
 
 @compiled
@@ -245,50 +290,58 @@ def _plan(
     progress.waypoint = 1 if len(points) else 0
 
 
-@compiled
-def _is_past(path: Waypoints, corner: int, at: Point) -> bool:
-    """Whether someone has come far enough to make for the next corner, however widely they pass this one."""
+@inlined
+def _legs(path: Waypoints, corner: int) -> tuple[Point, Point, Point]:
+    """A corner, and the legs of the path before and after it."""
     point = _point(path[corner])
-    inward, onward, offset = (
-        between(_point(path[corner - 1]), point),
-        between(point, _point(path[corner + 1])),
-        between(point, at),
-    )
-    return cross(inward, onward) * cross(onward, offset) <= 0 or dot(onward, offset) > 0
+    return point, between(_point(path[corner - 1]), point), between(point, _point(path[corner + 1]))
+
+
+@compiled
+def _is_past(path: Waypoints, corner: int, at: Point, berth: float) -> bool:
+    """Whether someone is level with a corner, or would clear it by `berth` if they made for the next one now."""
+    point, inward, onward = _legs(path, corner)
+    offset = between(point, at)
+    outside = cross(offset, onward) if cross(inward, onward) > 0 else cross(onward, offset)
+    return dot(onward, offset) > 0 or outside >= berth * math.sqrt(dot(onward, onward))
 
 
 @inlined
-def _waypoint_for(path: Waypoints, waypoint: int, at: Point) -> int:
+def _waypoint_for(path: Waypoints, progress: PathProgress, at: Point) -> int:
     """Someone who is pushed back behind a corner has to round it again."""
-    waypoint = i64(waypoint)
-    if waypoint > 1 and not _is_past(path, waypoint - 1, at):
+    waypoint = i64(progress.waypoint)
+    if waypoint > 1 and not _is_past(path, waypoint - 1, at, 0.0):
         return waypoint - 1
-    while waypoint < len(path) - 1 and _is_past(path, waypoint, at):
+    while waypoint < len(path) - 1 and _is_past(path, waypoint, at, f64(abs(progress.berth))):
         waypoint += 1
     return waypoint
 
 
 @compiled
-def _berth(path: Waypoints, corner: int, radius: f32, tiles: Tiles, walls: Walls) -> float:
-    """How far to the left of a corner to aim: away from it, but no more than half way to a wall across from it."""
+def _room_beside(path: Waypoints, corner: int, radius: float, tiles: Tiles, walls: Walls) -> float:
+    """How much wider a body could pass a corner. It is negative if the room is to the right."""
     if corner == len(path) - 1:
         return 0.0
-    point = _point(path[corner])
-    inward = between(_point(path[corner - 1]), point)
-    side = -1.0 if cross(inward, between(point, _point(path[corner + 1]))) > 0 else 1.0
-    berth, x, y = BERTH, f32(point[0]), f32(point[1])
-    first, last = walls_near(tiles, walls, x, y)
-    for entry in range(first, last):
-        away = offset_from(wall_at(walls, entry), x, y)
-        if side * (inward[0] * away[1] - inward[1] * away[0]) < 0:
-            berth = min(berth, max(math.sqrt(away[0] * away[0] + away[1] * away[1]) - radius, 0.0) / 2)
-    return side * berth
+    point, inward, onward = _legs(path, corner)
+    side = -1.0 if cross(inward, onward) > 0 else 1.0
+    out = along((0.0, 0.0), (-inward[1], inward[0]), side / max(math.sqrt(dot(inward, inward)), 1e-9))
+    room, probed = min(MOST_ROOM, distance(point, _point(path[-1])) / 2), 0.0
+    while probed < room:
+        x, y = along(point, out, probed)
+        first, last = walls_near(tiles, walls, f32(x), f32(y))
+        for entry in range(first, last):
+            away_x, away_y = offset_from(wall_at(walls, entry), f32(x), f32(y))
+            nearest = x - away_x, y - away_y
+            if dot(between(point, nearest), out) > 0:
+                room = min(room, max(distance(point, nearest) - radius, 0.0))
+        probed += REACH
+    return side * room
 
 
 @inlined
 def _aim(at: Point, point: Point, berth: float) -> Point:
-    """The unit vector that passes `berth` to the left of a point, but turns from it by 45° at the most."""
+    """The unit vector that passes `berth` to the left of a point, or comes as near to that as it may."""
     way, inverse = between(at, point), 1 / max(distance(at, point), 1e-9)
-    sine = min(max(berth * inverse, -0.7), 0.7)
+    sine = min(max(berth * inverse, -SHARPEST), SHARPEST)
     ahead = along((0.0, 0.0), way, inverse * math.sqrt(1 - sine * sine))
     return along(ahead, (-way[1], way[0]), inverse * sine)
