@@ -2,6 +2,7 @@
 
 import enum
 import math
+import warnings
 
 import ecs
 from ecs import Column, Commands, Sum, Time, Write, f32, f64, i64
@@ -96,6 +97,13 @@ def status_of(world: ecs.World) -> Status:
 def time_of(world: ecs.World) -> float:
     """Simulated seconds, free of the rounding in a sum of steps."""
     return round(world.time.step * world.resource(Ending).dt, 9)
+
+
+def warn_of_another_step(world: ecs.World) -> None:
+    """For a processor. Arrivals, opening times and frames are all counted in the scenario's steps."""
+    if not math.isclose(given := world.time.dt, dt := world.resource(Ending).dt, rel_tol=1e-6):
+        message = f"this scenario's step is {dt:g} s and not {given:g} s, so its times will be wrong"
+        warnings.warn(f"{message}; step its world with simulation.dt", stacklevel=1)
 
 
 def forget_stall(world: ecs.World) -> None:

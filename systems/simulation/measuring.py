@@ -16,7 +16,7 @@ from systems.results.measures.crossings import FirstCrossings
 from systems.results.measures.ledger import Ledger, measure_speeds
 from systems.results.measures.maps import JAM_SPEED, Maps, make_maps
 from systems.results.measures.traces import Traces
-from systems.simulation.ending import Ending, PositionError, time_of
+from systems.simulation.ending import Ending, PositionError, time_of, warn_of_another_step
 
 # Simulated seconds between samples for areas, maps and paths.
 SAMPLE_INTERVAL = 0.5
@@ -34,6 +34,7 @@ def add_measures(world: ecs.World, site_plan: SitePlan, dt: float) -> None:
 
     @ecs.processor(phase="pre_update", group="measuring", every=every, compiled=False)
     def measure_crowd(world: ecs.World, commands: Commands) -> None:
+        warn_of_another_step(world)
         sample_crowd(world, site_plan)
         if (departures := world.query(Departure)).count() >= EVENTS_A_BATCH:
             commands.destroy(departures.entities())

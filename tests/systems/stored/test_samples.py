@@ -12,6 +12,8 @@ import pytest
 
 from systems import crowd
 from systems.city import City
+from tests.systems.results.runs import differences, outputs
+from tests.systems.simulation.busy_places import busy_station, busy_street
 from tests.systems.streets import CROSSERS, street
 from tests.systems.venues import bottleneck
 
@@ -21,6 +23,11 @@ SCENARIOS = {
     "crowd-checkpoint-1.zip": lambda folder: bottleneck(1, 12, output=QUIET),
     "roads-checkpoint-1.zip": lambda folder: street(folder, **CROSSERS, output=QUIET),
 }
+# Whole folders of a run that reached its `max_time` of PAUSE. The number is the checkpoint's format.
+FOLDERS = {
+    f"{make.__name__.replace('_', '-')}-{number}.zip": make for make in (busy_station, busy_street) for number in (1, 2)
+}
+PAUSE = 13
 CITY = "city-1.snapshot"
 
 pytestmark = pytest.mark.filterwarnings("ignore:.* is from Jostle")
@@ -44,6 +51,30 @@ def test_people_and_vehicles_are_resumed(tmp_path):
     assert (simulation.time, len(simulation.ids()) > 0, len(simulation.vehicles()["id"]) > 0) == (8, True, True)
     summary = simulation.run().summary
     assert (summary["status"], summary["vehicles"]["collisions"]) == ("finished", 0)
+
+
+@pytest.mark.parametrize("name", FOLDERS)
+def test_all_that_was_measured_is_kept_and_the_run_goes_on(tmp_path, name):
+    venue, out = FOLDERS[name](tmp_path), tmp_path / "out"
+    shutil.unpack_archive(HERE / name, out)
+    stored = outputs(out)
+    paused = crowd.Simulation(venue.replace(max_time=PAUSE), out=out, resume=True).run()
+    stored["summary.json"]["version"] = paused.summary["version"]
+    assert differences(out, stored) == ["overview.png"], "which is not stored"
+
+    result = crowd.Simulation(venue, out=out, resume=True).run()
+    assert (result.summary["status"], result.summary["exited"]) == ("finished", paused.summary["agents"])
+    assert (out / "areas.csv").read_bytes().startswith(stored["areas.csv"])
+    assert result.areas["time"].tolist() == [half / 2 for half in range(int(2 * result.summary["simulated_time"]) + 1)]
+    assert result.maps["jam_time"].sum() == pytest.approx(result.people["jam_time"].sum())
+    assert all(line["count"] in (12, 40) for line in result.summary["lines"].values())
+
+
+def test_a_lost_areas_file_of_format_1_is_refused(tmp_path):
+    shutil.unpack_archive(HERE / "busy-station-1.zip", tmp_path)
+    (tmp_path / "areas.csv").unlink()
+    with pytest.raises(crowd.CheckpointError, match=r"areas\.csv is missing"):
+        crowd.Simulation(busy_station(tmp_path), out=tmp_path, resume=True)
 
 
 def test_a_new_process_knows_every_element_that_a_checkpoint_holds(run_python):
@@ -80,6 +111,14 @@ def store_what_is_missing():
             with tempfile.TemporaryDirectory() as scratch:
                 crowd.Simulation(scenario(Path(scratch)), out=scratch, checkpoint=0).advance(8)
                 shutil.copy(Path(scratch, "checkpoint.zip"), HERE / name)
+    for name, scenario in FOLDERS.items():
+        if not (HERE / name).exists():
+            with tempfile.TemporaryDirectory() as scratch:
+                out = Path(scratch, "out")
+                crowd.Simulation(scenario(Path(scratch)).replace(max_time=PAUSE), out=out, checkpoint=True).run()
+                for unwanted in ("overview.png", ".checkpoint.lock"):
+                    (out / unwanted).unlink(missing_ok=True)
+                shutil.make_archive(str(HERE / Path(name).stem), "zip", out)
     if not (HERE / CITY).exists():
         city = City(1, people=40, vehicles=6, level_of_detail={30: 4})
         city.raise_alarm(0, 0)
