@@ -17,7 +17,7 @@ from systems.extras import require
 from systems.results.files.checkpoint import CheckpointError
 from systems.results.files.parquet import ParquetWriter
 from systems.results.files.sqlite import SqliteWriter, frame_rows
-from systems.results.files.tables import write_csv
+from systems.results.files.tables import append_csv, write_csv
 from systems.results.folder import AREAS, CHECKPOINT, VEHICLE_TRAJECTORIES, Folder, file_stems
 from systems.results.measures.areas import AreaSamples
 from systems.results.result import Result
@@ -127,7 +127,8 @@ class RunFiles:
         self._recorded = step
         if self._areas and (samples := world.resource(AreaSamples)).count > self._area_rows:
             # The world has every row, so a resumed run writes the file afresh.
-            write_csv(self.folder.path / AREAS, samples.table(self._areas, self._area_rows), self._area_rows > 0)
+            write = append_csv if self._area_rows else write_csv
+            write(self.folder.path / AREAS, samples.table(self._areas, self._area_rows))
             self._area_rows = samples.count
 
     def _frame(self, world: ecs.World, number: int) -> Iterator[NDArray[np.void]]:

@@ -25,8 +25,8 @@ from systems.results.result import Result
 from systems.scenario import Scenario
 from systems.scenario.errors import ScenarioError, at, excerpt
 from systems.simulation.console import Stopwatch, progress_bar, uninterrupted
-from systems.simulation.ending import Ending, add_ending, forget_stall, status_of, time_of
-from systems.simulation.measuring import add_measures, sample_crowd, steps_per_sample
+from systems.simulation.ending import Ending, PositionError, add_ending, forget_stall, status_of, time_of
+from systems.simulation.measuring import add_measures, sample_crowd, steps_per_sample, whereabouts
 from systems.simulation.plugins import Plugin, Plugins, load_plugins
 from systems.simulation.recording import RunFiles
 from systems.simulation.restoring import AsMade, load_snapshot, require_same_scenario, restore_values
@@ -113,11 +113,11 @@ class Simulation:
             add_measures(world, crowd.site_plan, self.dt)
         if vehicles:
             vehicles.add_measures(world)
-        if self._files:
-            self._files.attach(world, crowd.site_plan if crowd else None, vehicles)
         if vehicles:
             with at(scenario.file):
                 vehicles.add_traffic(world, self.origin, bool(loaded))
+        if self._files:
+            self._files.attach(world, crowd.site_plan if crowd else None, vehicles)
         if crowd:
             setup.add_crowd(world, crowd)
         add_ending(world, scenario)
@@ -306,6 +306,12 @@ class Simulation:
                     if self._checkpoints and self._checkpoints.due():
                         self._save()
                 yield
+        except ecs.ProcessorError as error:
+            try:  # The search for neighbours may be the first to meet such a position, and it knows no ids.
+                whereabouts(world)
+            except PositionError as cause:
+                raise ecs.ProcessorError(str(cause)) from error
+            raise
         finally:
             self._stopwatch.read()
 

@@ -4,7 +4,7 @@ import csv
 import math
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from numpy.typing import NDArray
 
@@ -24,11 +24,20 @@ def as_text(name: str) -> str:
 def write_csv(path: Path, table: Mapping[str, NDArray[Any] | list[Any]]) -> None:
     """NaN and None are empty cells. The file is whole or absent."""
     with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        rows = csv.writer(file)
-        rows.writerow(map(as_text, table))
-        for first in range(0, len(next(iter(table.values()))), _ROWS_A_BATCH):
-            columns = (_cells(column[first : first + _ROWS_A_BATCH]) for column in table.values())
-            rows.writerows(zip(*columns, strict=True))
+        csv.writer(file).writerow(map(as_text, table))
+        _write_rows(file, table)
+
+
+def append_csv(path: Path, table: Mapping[str, NDArray[Any] | list[Any]]) -> None:
+    """Add rows to a file that `write_csv` made."""
+    with path.open("a", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        _write_rows(file, table)
+
+
+def _write_rows(file: IO[str], table: Mapping[str, NDArray[Any] | list[Any]]) -> None:
+    for first in range(0, len(next(iter(table.values()))), _ROWS_A_BATCH):
+        columns = (_cells(column[first : first + _ROWS_A_BATCH]) for column in table.values())
+        csv.writer(file).writerows(zip(*columns, strict=True))
 
 
 def _cells(column: NDArray[Any] | list[Any]) -> Iterable[object]:

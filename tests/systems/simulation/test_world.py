@@ -40,7 +40,8 @@ def venue(request, tmp_path_factory):
 def driven(venue, tmp_path_factory):
     """What an unbroken run ends with."""
     simulation = crowd.Simulation(venue, out=(folder := tmp_path_factory.mktemp("driven")))
-    assert (result := simulation.run()).summary["status"] == "finished"
+    result = simulation.run()
+    assert result.summary["status"] == "finished"
     return {"result": result, "files": outputs(folder), "digest": simulation.world.digest()}
 
 
@@ -150,8 +151,9 @@ def test_a_person_who_is_spawned_gets_the_next_id_and_a_bare_walker_is_a_bystand
     simulation = crowd.Simulation(corridor(tmp_path, max_time=30), out=tmp_path / "out")
     world = simulation.world
     simulation.advance(1)
-    world.spawn(1, crowd.Walker, crowd.Position(0.3, 0.3))
-    spawned = world.spawn(3, crowd.Walker, crowd.Position(x=[5, 6, 7], y=1.5), crowd.Person(id=[0, -4, 2], group=9))
+    world.spawn(1, crowd.Walker, crowd.Position(*simulation.local((0.3, 0.3))[0]))
+    points = simulation.local([(5, 1.5), (6, 1.5), (7, 1.5)])
+    spawned = world.spawn(3, crowd.Walker, crowd.Position(*points.T), crowd.Person(id=[0, -4, 2], group=9))
     assert world.get(spawned, crowd.Person).tolist() == [(2, 0), (3, 0), (4, 0)]
     assert simulation.add("0", [(8, 0.5)]).tolist() == [5]
     with pytest.raises(crowd.ScenarioError, match="no exit"):
@@ -175,6 +177,19 @@ def test_a_position_that_is_not_a_number_ends_the_run_and_names_the_person(tmp_p
         simulation.run()
     summary = json.loads((tmp_path / "out/summary.json").read_text())
     assert (summary["status"], summary["simulated_time"], summary["remaining"]) == ("interrupted", seconds, 3)
+
+
+def test_so_does_one_that_a_processor_writes_in_a_world_stepped_by_hand(tmp_path):
+    @ecs.processor(compiled=False, after="steering")
+    def spoil(position: ecs.Write[crowd.Position], person: crowd.Person, time: ecs.Time) -> None:
+        if (person.id, time.step) == (1, 3):
+            position.y = math.nan
+
+    simulation = crowd.Simulation(corridor(tmp_path))
+    simulation.world.add_processors(spoil)
+    with pytest.raises(ecs.ProcessorError, match="person 1 has a position that is NaN"):
+        simulation.world.step(simulation.dt, steps=100)
+    assert simulation.world.time.step == 3
 
 
 def test_a_floors_coordinates_are_made_local(tmp_path):
