@@ -10,8 +10,9 @@ traffic are the group `"traffic"`.
 """
 
 from systems.traffic.demand import Demand, Trip, VehicleType
-from systems.traffic.elements import Motion, Pose, Vehicle
+from systems.traffic.elements import Itinerary, Motion, Route, TripState, Vehicle
 from systems.traffic.grid import grid_network
+from systems.traffic.network.bodies import Pose
 from systems.traffic.network.crossings import Crossings, ask, claim, is_clear, is_green, may_cross
 from systems.traffic.network.parts import (
     Connection,
@@ -26,7 +27,7 @@ from systems.traffic.network.parts import (
 from systems.traffic.network.routing import Router
 from systems.traffic.sumo.demand import read_demand
 from systems.traffic.sumo.network import read_network
-from systems.traffic.traffic import DT, ELEMENTS, Traffic
+from systems.traffic.traffic import DT, ELEMENTS, Traffic, add_traffic
 
 __all__ = [
     "DT",
@@ -35,19 +36,23 @@ __all__ = [
     "Crossing",
     "Crossings",
     "Demand",
+    "Itinerary",
     "Junction",
     "Lane",
     "Motion",
     "Network",
     "Pose",
     "Road",
+    "Route",
     "Router",
     "Signal",
     "Traffic",
     "TrafficError",
     "Trip",
+    "TripState",
     "Vehicle",
     "VehicleType",
+    "add_traffic",
     "ask",
     "claim",
     "grid_network",

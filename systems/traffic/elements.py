@@ -1,26 +1,19 @@
-"""The fragments of a vehicle."""
+"""The fragments of a vehicle, and the resources that count vehicles."""
+
+import enum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 import ecs
-from ecs import Array, f32, f64, i8, i32, i64, u32
-from systems.traffic.network.tables import NONE
-
-# Enough for a lorry, and a second's travel, over junctions that are a few metres apart.
-TRAIL = 8
-# Enough to go round a small roundabout that has no room to wait between its junctions.
-HOLDS = 16
-
-
-class Pose(ecs.Fragment):
-    """The centre of a vehicle's body, and the unit vector along it."""
-
-    x: f32 = 0.0
-    y: f32 = 0.0
-    heading_x: f32 = 1.0
-    heading_y: f32 = 0.0
+from ecs import Array, Entity, f32, f64, i8, i32, i64, u32
+from systems.traffic.network.bodies import TRAIL
+from systems.traffic.network.tables import NONE, Choice
 
 
 class Vehicle(ecs.Fragment):
-    """`id` is the place of its trip in the demand, and roaming vehicles follow on. `type` is that of its type."""
+    """`id` is the place of its trip in the demand, and other vehicles follow on. `type` is that of its type."""
 
     id: i32 = 0
     type: i32 = 0
@@ -29,17 +22,17 @@ class Vehicle(ecs.Fragment):
 
 
 class Driver(ecs.Fragment):
-    min_gap: f32
-    accel: f32
-    decel: f32
-    headway: f32
-    max_speed: f32
-    speed_factor: f32
-    size: i32
-    size_length: f32
+    min_gap: f32 = 0.0
+    accel: f32 = 0.0
+    decel: f32 = 0.0
+    headway: f32 = 0.0
+    max_speed: f32 = 0.0
+    speed_factor: f32 = 0.0
+    size: i32 = 0
+    size_length: f32 = 0.0
     """The size by which its conflicts were found, and the longest vehicle of that size."""
-    class_bit: u32
-    arrival: f32
+    class_bit: u32 = 0
+    arrival: f32 = 0.0
     """Where on its last lane it arrives; from the end if negative."""
 
 
@@ -56,28 +49,23 @@ class Motion(ecs.Fragment):
     track: i32 = 0
     offset: f32 = 0.0
     leg: i32 = 0
-    """The first `Choice` of this road, or of the next when on a connection. A roamer counts roads down from -1."""
-    whim: u32 = 0
+    """Where this road starts in its `LanePlan`, or the next when on a connection. A roamer counts down from -1."""
+    seed: u32 = 0
     """Decides between equal ways."""
+
+
+class Footprint(ecs.Fragment):
     length: f32 = 0.0
     space: f32 = 0.0
     """What it takes up in a queue."""
     swing: f32 = 0.0
     """How far its body sticks out past either end of its place on the track, in a bend."""
     moved: f32 = 0.0
-    rank: i32 = NONE
-    """Its place in the last index, from which the next is sorted quickly."""
+    trail: Array[i32, TRAIL] = (NONE,) * TRAIL
+    """The tracks behind it, the latest first."""
 
-    gate: i32 = 0
-    """The first stretch ahead that it does not hold."""
-    gate_leg: i32 = 0
-    gate_origin: f64 = 0.0
-    """Its `distance` at the start of the gate's track."""
-    to_gate: f32 = 0.0
-    to_stop: f32 = 0.0
-    signal: i32 = NONE
-    signal_link: i32 = 0
-    """The light at its gate, kept here so that waiting at red reads no tables."""
+
+class Patience(ecs.Fragment):
     reserved: i32 = NONE
     """While it waits inside a junction, the bay that is kept for it."""
     full_bay: i32 = NONE
@@ -85,17 +73,19 @@ class Motion(ecs.Fragment):
     refused: f32 = 0.0
     idle: f32 = 0.0
     """Seconds for which it has been refused at a green light or none, and has stood since it was let through."""
-    early: f32 = -1.0
-    """Once it has arrived, how long before the end of the last interval that was."""
-    holds: i8 = 0
-    asks: bool = False
-    leaves: bool = False
-    """Whether it wants to pass its gate, and whether it arrives before it."""
-    wish: i8 = 0
+
+
+class LaneWish(ecs.Fragment):
+    side: i8 = 0
     must: bool = False
-    """The side to which it would change lanes, and whether its route leaves no choice."""
-    trail: Array[i32, TRAIL] = (NONE,) * TRAIL
-    """The tracks behind it, the latest first."""
+    must_again: bool = False
+    """Whether its route does not go on from its own lane, and whether it does not from the lane on that side."""
+
+
+class Rank(ecs.Fragment):
+    """Its place in the last index, from which the next is sorted quickly."""
+
+    place: i32 = NONE
 
 
 class Hold(ecs.Record):
@@ -107,5 +97,104 @@ class Hold(ecs.Record):
     leg: i32
 
 
-class Holds(ecs.Fragment):
-    items: Array[Hold, HOLDS]
+class Holds(ecs.Buffer[Hold], inline=2):
+    pass
+
+
+class Route(ecs.Buffer[i32], inline=0):
+    """The roads that a vehicle follows, as places in `Network.roads`. A roaming vehicle has none.
+
+    Spawn one beside an `Itinerary`, or change that of a vehicle which has one, to choose the way yourself.
+    """
+
+
+class LanePlan(ecs.Buffer[Choice], inline=0):
+    """What to do in each lane of each road of the route."""
+
+
+class Touching(ecs.Buffer[Entity], inline=0):
+    """The vehicles that it overlapped at the last check, so that a collision is counted once."""
+
+
+DRIVING_STATE: tuple[type[Any], ...] = (Patience, LaneWish, Rank, Holds, Route, LanePlan, Touching)
+
+
+class Gate(ecs.Fragment, requires=DRIVING_STATE):
+    """The first stretch ahead that a vehicle does not hold."""
+
+    origin: f64 = 0.0
+    """The vehicle's `distance` at the start of the stretch's track."""
+    stretch: i32 = 0
+    leg: i32 = 0
+    to_start: f32 = 0.0
+    to_stop: f32 = 0.0
+    signal: i32 = NONE
+    link: i32 = 0
+    """Its light, kept here so that waiting at red reads no tables."""
+    early: f32 = -1.0
+    """Once the vehicle has arrived, how long before the end of the last interval that was."""
+    asks: bool = False
+    leaves: bool = False
+    """Whether the vehicle wants to pass it, and whether it arrives before it."""
+
+
+class RoadEntry(ecs.Fragment):
+    """A vehicle that is to enter a road, in one of a range of lanes, from a time on."""
+
+    time: f64 = 0.0
+    vehicle: Vehicle = Vehicle()
+    driver: Driver = Driver()
+    seed: u32 = 0
+    leg: i32 = 0
+    first_lane: i32 = 0
+    last_lane: i32 = 0
+    position: f32 = 0.0
+    speed: f32 = 0.0
+
+
+class PlannedFor(ecs.Fragment):
+    """The `Itinerary`, and a hash of the `Route`, as they were last planned. A difference is a new order."""
+
+    route: i64 = 0
+    start: i32 = NONE
+    destination: i32 = NONE
+    type: i32 = 0
+
+
+class TripState(enum.IntEnum):
+    """How far an `Itinerary` has got. It is `UNREACHABLE` while no way that the vehicle may take leads there."""
+
+    PLANNING = 0
+    WAITING = 1
+    DRIVING = 2
+    ARRIVED = 3
+    UNREACHABLE = 4
+
+
+class Itinerary(ecs.Fragment, requires=[Route, LanePlan, RoadEntry, PlannedFor]):
+    """Makes an entity a vehicle, which enters on the road `start` and drives to the end of the road `destination`.
+
+    Roads are places in `Network.roads`, and `type` is one in `Demand.types`. With no destination it follows its
+    `Route`. Change either to reroute it. `state` is for you to read.
+    """
+
+    start: i32 = NONE
+    destination: i32 = NONE
+    type: i32 = 0
+    state: TripState = TripState.PLANNING
+
+
+class Tally(ecs.Resource):
+    """What became of each vehicle of the demand, by its `id`. It is NaN until the vehicle has entered or arrived."""
+
+    entered: NDArray[np.float64]
+    arrived: NDArray[np.float64]
+    driven: NDArray[np.float64]
+    updates: i64 = 0
+
+
+class VehicleCounts(ecs.Resource):
+    departed: i64 = 0
+    arrived: i64 = 0
+    collisions: i64 = 0
+    next_id: i64 = 0

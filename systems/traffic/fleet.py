@@ -7,8 +7,10 @@ import numpy as np
 import ecs
 from ecs import Column
 from systems.traffic.demand import Demand, VehicleType
+from systems.traffic.driving.occupancy import ReportedCar
 from systems.traffic.driving.paths import stand
-from systems.traffic.elements import Driver, Motion, Pose, Vehicle
+from systems.traffic.elements import Driver, Footprint, Motion, Vehicle
+from systems.traffic.network.bodies import Pose
 from systems.traffic.network.columns import column_of
 from systems.traffic.network.layout import ranges
 from systems.traffic.network.parts import TrafficError
@@ -33,13 +35,15 @@ _RANGES = {
 
 
 class Fleet:
-    """Trips come first, and then the roaming vehicles."""
+    """Trips come first, and then the roaming vehicles. With `any_type`, a model of each type follows them."""
 
-    def __init__(self, demand: Demand, seed: int) -> None:
+    def __init__(self, demand: Demand, seed: int, any_type: bool) -> None:
         _check(demand)
         self.types, self._random = demand.types, np.random.default_rng([seed, 0x7AFF1C])
         roamers = np.arange(demand.roaming) % len(demand.types)
-        self.type = np.concatenate([np.array([trip.type for trip in demand.trips], int), roamers])
+        models = np.arange(len(demand.types) * any_type)
+        self.count = len(demand.trips) + demand.roaming
+        self.type = np.concatenate([np.array([trip.type for trip in demand.trips], int), roamers, models])
         driven = np.unique(self.type).tolist() or [0]
         self.classes = sorted({demand.types[number].vehicle_class for number in driven})
         if len(self.classes) > MOST_CLASSES:
@@ -49,8 +53,9 @@ class Fleet:
         size = np.searchsorted(longest, self._each("length"))
         bits = {name: 1 << bit for bit, name in enumerate(self.classes)}
         factor = self._each("speed_factor")
-        spread = self._each("speed_deviation") * np.clip(self._random.standard_normal(len(factor)), -2, 2)
-        self.whims = self._random.integers(2**32, size=len(factor), dtype=np.uint32)
+        draws = np.append(np.clip(self._random.standard_normal(self.count), -2, 2), np.zeros(len(models)))
+        spread = self._each("speed_deviation") * draws
+        self.seeds = self._random.integers(2**32, size=self.count, dtype=np.uint32)
         self.vehicles = column_of(
             Vehicle, id=np.arange(len(factor)), type=self.type, length=self._each("length"), width=self._each("width")
         )
@@ -61,16 +66,17 @@ class Fleet:
             size=size,
             size_length=longest[size],
             class_bit=np.array([bits.get(each.vehicle_class, 0) for each in demand.types], np.uint32)[self.type],
-            arrival=np.concatenate([arrivals, np.full(demand.roaming, 1e9)]),
+            arrival=np.concatenate([arrivals, np.full(demand.roaming + len(models), 1e9)]),
             **{name: self._each(name) for name in ("min_gap", "accel", "decel", "headway", "max_speed")},
         )
 
     def _each(self, name: str) -> np.ndarray:
         return np.array([getattr(each, name) for each in self.types], float)[self.type]
 
-    def scatter(self, roads: Roads, first: int) -> tuple[Any, Any]:
-        """The motions and poses of the vehicles from `first` on, standing at random in the network's bays."""
-        drivers, length = self.drivers[first:], self.vehicles.length[first:]
+    def scatter(self, roads: Roads, first: int) -> tuple[Any, ...]:
+        """The fragments of the vehicles from `first` on, standing at random in the network's bays."""
+        drivers, vehicles = self.drivers[first : self.count], self.vehicles[first : self.count]
+        length = vehicles.length
         tracks, stretches = roads.tracks, roads.stretches
         space = length + drivers.min_gap
         earliest = np.maximum(stretches.bay_start, drivers.size_length.max())
@@ -88,24 +94,21 @@ class Fleet:
             places[who] = np.sort(self._random.choice(free, len(who), replace=False))
             allow[places[who]] = 0
         bay, offset = bay[places], offset[places].astype(np.float32)
-        motions = column_of(
-            Motion,
-            track=stretches.track[bay],
-            offset=offset,
-            leg=-1,
-            whim=self.whims[first:],
-            length=length,
-            space=space,
+        cars = column_of(
+            ReportedCar,
+            motion=column_of(Motion, track=stretches.track[bay], offset=offset, leg=-1, seed=self.seeds[first:]),
+            body=column_of(Footprint, length=length, space=space),
+            driver=drivers,
         )
         poses = column_of(Pose, x=np.zeros(len(space)))
-        _stand(roads, motions, drivers, poses)
-        return motions, poses
+        _stand(roads, cars, poses)
+        return vehicles, drivers, cars.motion, cars.gate, cars.body, poses
 
 
 @ecs.kernel
-def _stand(roads: Roads, motions: Column[Motion], drivers: Column[Driver], poses: Column[Pose]) -> None:
-    for row in range(len(motions)):
-        stand(roads, motions[row], drivers[row], poses[row])
+def _stand(roads: Roads, cars: Column[ReportedCar], poses: Column[Pose]) -> None:
+    for row in range(len(cars)):
+        stand(roads, cars[row], roads.choices, poses[row])
 
 
 def _check(demand: Demand) -> None:

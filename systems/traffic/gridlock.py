@@ -25,23 +25,23 @@ class Gridlock:
         return f"gridlock on {self.place}, near ({self.x:.0f}, {self.y:.0f}), since {self.since:.0f} s: {who} stuck"
 
 
-def find_causes(motions: Any, seconds: float) -> np.ndarray:
+def find_causes(stood: np.ndarray, gates: Any, patience: Any, seconds: float) -> np.ndarray:
     """For each vehicle that is stuck, the row of the one at the head of its queue, or of one in a ring of queues.
 
     A vehicle is stuck if it has stood for so long, and so has everybody for whom it waits.
     """
-    is_stuck = motions.stood >= seconds
+    is_stuck = stood >= seconds
     if not is_stuck.any():
         return np.empty(0, int)
-    order = np.lexsort((motions.to_gate, motions.gate))
-    bays, firsts = np.unique(motions.gate[order], return_index=True)
-    rows, has_reserved = np.arange(len(motions)), motions.reserved != NONE
-    head_of = np.full(max(bays.max(), motions.full_bay.max(), motions.reserved.max()) + 2, NONE)
-    head_of[motions.reserved[has_reserved]] = rows[has_reserved]
+    order = np.lexsort((gates.to_start, gates.stretch))
+    bays, firsts = np.unique(gates.stretch[order], return_index=True)
+    rows, has_reserved = np.arange(len(stood)), patience.reserved != NONE
+    head_of = np.full(max(bays.max(), patience.full_bay.max(), patience.reserved.max()) + 2, NONE)
+    head_of[patience.reserved[has_reserved]] = rows[has_reserved]
     head_of[bays] = order[firsts]
-    head, blocker = head_of[motions.gate], head_of[motions.full_bay]
+    head, blocker = head_of[gates.stretch], head_of[patience.full_bay]
     # Whoever filled a bay that is now empty has just moved on.
-    is_stuck &= (motions.full_bay == NONE) | (blocker != NONE)
+    is_stuck &= (patience.full_bay == NONE) | (blocker != NONE)
     awaited = np.where((head == rows) & (blocker != NONE), blocker, head)
     # Each round doubles how far the chains have been followed.
     for _ in range(len(rows).bit_length() + 1):

@@ -5,19 +5,19 @@ from typing import Any
 import numpy as np
 
 from systems.traffic.demand import Demand, Trip
-from systems.traffic.driving.entering import FASTEST, Departure, Departures, Queue
-from systems.traffic.elements import Motion, Pose
+from systems.traffic.driving.entering import FASTEST, ScheduledTrip, Timetable, TripQueue
+from systems.traffic.elements import RoadEntry
 from systems.traffic.fleet import Fleet
 from systems.traffic.network.columns import column_of
 from systems.traffic.network.conflicts import meetings_of
-from systems.traffic.network.lane_plans import Leg, plan_lanes, with_crossovers
+from systems.traffic.network.lane_plans import plan_routes, with_crossovers
 from systems.traffic.network.layout import Layout, ranges, starts_of
 from systems.traffic.network.parts import Network, TrafficError
 from systems.traffic.network.stretches import make_roads
 from systems.traffic.network.tables import ENTRANCE, NONE, STOP_SHORT, Choice, Roads
 
 
-class Routes:
+class DistinctRoutes:
     """The distinct routes, end to end. Vehicles of one class and size share one."""
 
     def __init__(self, network: Network, demand: Demand, fleet: Fleet) -> None:
@@ -41,15 +41,18 @@ class Routes:
                     roads.append(numbers[name])
             self.of_trip.append(known[key])
         counts = np.array([len(route) for route, _ in known], int)
-        self.road, self.first_leg = np.array(roads, int), starts_of(counts)
+        self.road, self.first_leg, self.end_leg = np.array(roads, int), starts_of(counts), np.cumsum(counts)
         self.trip = np.repeat(np.array(firsts, int), counts)
-        self.is_last = np.isin(np.arange(len(roads)), np.cumsum(counts) - 1)
+        self.is_last = np.isin(np.arange(len(roads)), self.end_leg - 1)
 
 
 class Preparation:
-    def __init__(self, network: Network, demand: Demand, seed: int, origin: tuple[float, float]) -> None:
-        self.demand, self.fleet, self.notes = demand, Fleet(demand, seed), []
-        self._routes = Routes(network, demand, self.fleet)
+    def __init__(
+        self, network: Network, demand: Demand, seed: int, origin: tuple[float, float], anywhere: bool = False
+    ) -> None:
+        """With `anywhere`, the tables are also for any type of vehicle on any road."""
+        self.demand, self.fleet, self.notes = demand, Fleet(demand, seed, anywhere), []
+        self._routes = DistinctRoutes(network, demand, self.fleet)
         crossovers = 0
         while True:
             self.layout = Layout(network, self.fleet.classes, origin)
@@ -63,7 +66,7 @@ class Preparation:
             crossovers += len(stuck)
         if crossovers:
             self.notes.append("some routes change lanes inside a junction, since the road after it is too short")
-        self.departures = self._departures()
+        self.timetable = self._timetable()
 
     def _used(self) -> np.ndarray:
         """By track and size, whether such a vehicle can come there."""
@@ -87,17 +90,13 @@ class Preparation:
         """Fill in the choices, and give the legs from which there is no way on."""
         routes, layout = self._routes, self.layout
         widths = layout.lanes_of[routes.road]
-        self._legs = column_of(
-            Leg,
-            first_lane=layout.first_lane[routes.road],
-            first_choice=starts_of(widths),
-            class_bit=self.fleet.drivers.class_bit[routes.trip],
-            is_last=routes.is_last,
-        )
+        self._first_choice, is_stuck = np.append(0, np.cumsum(widths)), np.zeros(len(widths), bool)
         self.roads.choices = column_of(Choice, link=np.zeros(widths.sum(), np.int32))
         if len(widths):
-            plan_lanes(self.roads.tracks, self._legs, self.roads.choices)
-        return np.flatnonzero(self._legs.is_stuck)
+            class_bits = self.fleet.drivers.class_bit[routes.trip[routes.first_leg]]
+            table = np.column_stack([routes.first_leg, routes.end_leg, class_bits, self._first_choice[routes.end_leg]])
+            plan_routes(self.roads, layout.first_lane[routes.road], table, is_stuck)
+        return np.flatnonzero(is_stuck)
 
     def _mend(self, stuck: np.ndarray) -> Network:
         routes, roads = self._routes, self.layout.network.roads
@@ -112,11 +111,11 @@ class Preparation:
         start, end = (roads[road].name for road in routes.road[leg : leg + 2])
         raise TrafficError(f"{who} has no way from road {start!r} to road {end!r}")
 
-    def _departures(self) -> Departures:
+    def _timetable(self) -> Timetable:
         trips, routes, layout = self.demand.trips, self._routes, self.layout
         count = len(trips)
         has_room, suits, can_go = self._places_to_enter()
-        first_choice = self._legs.first_choice
+        first_choice = self._first_choice[:-1]
         possible = np.flatnonzero(np.add.reduceat(has_room & suits, first_choice)) if count else np.empty(0, int)
         asked = routes.first_leg[np.array(routes.of_trip, int)]
         leg = np.append(possible, len(routes.road))[np.searchsorted(possible, asked)]
@@ -135,30 +134,38 @@ class Preparation:
         lane[is_unfit] = NONE
 
         time = np.array([trip.depart for trip in trips], float)
-        departures = column_of(
-            Departure,
+        entries = column_of(
+            RoadEntry,
             time=time,
             vehicle=self.fleet.vehicles[:count],
             driver=self.fleet.drivers[:count],
-            whim=self.fleet.whims[:count],
-            leg=first_choice[leg],
+            seed=self.fleet.seeds[:count],
             first_lane=layout.first_lane[road] + np.maximum(lane, 0),
             last_lane=layout.first_lane[road] + np.where(lane == NONE, layout.lanes_of[road] - 1, lane),
             position=np.where(leg == asked, [trip.depart_position or 0.0 for trip in trips], 0.0),
             speed=np.array([_speed_of(trip) for trip in trips]),
         )
+        end = routes.end_leg[np.array(routes.of_trip, int)]
+        scheduled = column_of(
+            ScheduledTrip,
+            entry=entries,
+            first_choice=first_choice[leg],
+            end_choice=self._first_choice[end],
+            first_road=leg,
+            end_road=end,
+        )
         queue = road * 256 + lane
         order = np.lexsort((time, queue))
         order = order[~self.left_out[order]]
         counts = np.unique(queue[order], return_counts=True)[1]
-        queues = column_of(Queue, next=starts_of(counts), end=np.cumsum(counts))
-        return Departures(departures[order], queues, Motion(), Pose())
+        queues = column_of(TripQueue, next=starts_of(counts), end=np.cumsum(counts))
+        return Timetable(scheduled[order], queues, routes.road)
 
     def _places_to_enter(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each choice: whether its lane has a bay for the vehicle, suits the route, and at least leads on."""
         routes, tracks, stretches, choices = self._routes, self.roads.tracks, self.roads.stretches, self.roads.choices
         widths = self.layout.lanes_of[routes.road]
-        lane, trip = ranges(self._legs.first_lane, widths), np.repeat(routes.trip, widths)
+        lane, trip = ranges(self.layout.first_lane[routes.road], widths), np.repeat(routes.trip, widths)
         last = stretches.start - np.float32(STOP_SHORT)
         is_bay = (stretches.kind < ENTRANCE) & (last >= stretches.bay_start)
         furthest = np.maximum.reduceat(np.where(is_bay, last, 0), tracks.first_stretch)

@@ -5,26 +5,59 @@ from typing import Any
 import numpy as np
 
 import ecs
+from systems.traffic import migration
 from systems.traffic.demand import Demand
-from systems.traffic.driving.entering import Departures, Tally
-from systems.traffic.driving.occupancy import Occupancy, make_occupancy
-from systems.traffic.driving.overlaps import Contacts
-from systems.traffic.driving.processors import make_processors
-from systems.traffic.elements import Driver, Holds, Motion, Pose, Vehicle
+from systems.traffic.driving.entering import Newcomer, Timetable
+from systems.traffic.driving.itineraries import Depot
+from systems.traffic.driving.occupancy import Census, RoadIndex
+from systems.traffic.driving.overlaps import Bridges
+from systems.traffic.elements import (
+    DRIVING_STATE,
+    Driver,
+    Footprint,
+    Gate,
+    Itinerary,
+    Motion,
+    Patience,
+    PlannedFor,
+    RoadEntry,
+    Tally,
+    TripState,
+    Vehicle,
+    VehicleCounts,
+)
 from systems.traffic.gridlock import GRIDLOCK_SECONDS, Gridlock, find_causes
-from systems.traffic.network.crossings import Crossings, make_crossings
-from systems.traffic.network.lights import Lights, make_lights
-from systems.traffic.network.parts import Network, TrafficError
+from systems.traffic.network.bodies import Pose
+from systems.traffic.network.crossings import Crossings
+from systems.traffic.network.districts import Districts
+from systems.traffic.network.layout import ranges
+from systems.traffic.network.lights import Lights
+from systems.traffic.network.parts import Network
 from systems.traffic.network.tables import Roads
-from systems.traffic.preparation import Preparation
+from systems.traffic.setup import install_traffic
 
 DT = 0.5
 """The usual seconds between a driver's decisions. The most is 1."""
 
-ELEMENTS = (Vehicle, Driver, Motion, Holds, Pose, Roads, Lights, Crossings, Occupancy, Departures, Tally, Contacts)
+ELEMENTS = (
+    *(Vehicle, Driver, Motion, Footprint, Pose, Gate, *DRIVING_STATE, Itinerary, RoadEntry, PlannedFor),
+    *(
+        Roads,
+        Districts,
+        Bridges,
+        Lights,
+        Crossings,
+        RoadIndex,
+        Census,
+        Timetable,
+        Newcomer,
+        Depot,
+        Tally,
+        VehicleCounts,
+    ),
+    *migration.RELEASED,
+)
 """What `ecs.World.load` needs to be told of."""
-
-MOST_CONTACTS = 1024
 
 
 class Traffic:
@@ -32,10 +65,13 @@ class Traffic:
 
     Drivers decide once in `every` steps, which must come to a second at most. With `glide`, poses are also
     moved in the steps between. Poses are in the network's coordinates less `origin`. A world that was loaded
-    with traffic in it keeps that traffic, and only gets its processors back.
+    with traffic in it keeps that traffic, and only gets its processors back. Only the ways that the demand takes
+    are laid out, so use `add_traffic` for vehicles of your own.
 
     Raises `TrafficError` for a network or a demand that cannot be run. `notes` names what will not be as asked.
     """
+
+    _takes_itineraries = False
 
     def __init__(
         self,
@@ -48,45 +84,10 @@ class Traffic:
         every: int = 1,
         glide: bool = True,
     ) -> None:
-        if every < 1:
-            raise TrafficError(f"`every` must be 1 or more, not {every}")
         self.world, self.network, self.demand, self.origin = world, network, demand, origin
-        lights = make_lights(network.signals)
-        prepared = Preparation(network, demand, seed, origin)
+        prepared = install_traffic(world, network, demand, seed, origin, every, glide, self._takes_itineraries)
         self.notes = [*network.notes, *demand.notes, *prepared.notes]
-        self._layout, self._left_out, prepared.roads.every = prepared.layout, prepared.left_out, every
-        try:
-            saved = world.resource(Roads)
-        except ecs.MissingElementError:
-            self._install(prepared, lights)
-        else:
-            if (saved.every, len(saved.tracks), len(self._tally.entered)) != (
-                every,
-                len(prepared.roads.tracks),
-                len(prepared.fleet.type),
-            ):
-                raise TrafficError("this world already has traffic, with another network, demand or `every`")
-        world.add_processors(*make_processors(every, glide))
-
-    def _install(self, prepared: Preparation, lights: Lights) -> None:
-        world, fleet, roads, trips = self.world, prepared.fleet, prepared.roads, len(self.demand.trips)
-        if self.demand.roaming:
-            motions, poses = fleet.scatter(roads, trips)
-            world.spawn(self.demand.roaming, fleet.vehicles[trips:], fleet.drivers[trips:], motions, poses, Holds)
-        entered, arrived, driven = (np.full(len(fleet.type), np.nan) for _ in range(3))
-        entered[trips:] = world.time.elapsed
-        most_at_once = int(roads.tracks.length.sum() / fleet.sizes[0].shortest) + len(roads.tracks)
-        bridges = sorted(min(pair) << 32 | max(pair) for pair in self.network.bridges)
-        for resource in (
-            roads,
-            lights,
-            make_crossings(self.network.crossings),
-            make_occupancy(roads, min(len(fleet.type), most_at_once)),
-            prepared.departures,
-            Tally(entered, arrived, driven),
-            Contacts(np.zeros(MOST_CONTACTS, np.int64), np.array(bridges, np.int64)),
-        ):
-            world.add_resource(resource)
+        self._layout = prepared.layout
 
     @property
     def _tally(self) -> Tally:
@@ -94,8 +95,16 @@ class Traffic:
 
     @property
     def finished(self) -> bool:
-        """Whether every vehicle has arrived, but for any trips that `notes` says were left out."""
-        return bool(np.count_nonzero(np.isnan(self._tally.arrived)) == np.count_nonzero(self._left_out))
+        """Whether no vehicle is on the roads or still to enter. Trips that `notes` says were left out do not count."""
+        queues = self.world.resource(Timetable).queues
+        return not (self.world.query(Gate).count() or (queues.next < queues.end).any() or self._count_ordered())
+
+    def _count_ordered(self) -> int:
+        """Those with an `Itinerary` who are yet to enter, and can."""
+        if not self._takes_itineraries:
+            return 0
+        states = self.world.query(Itinerary, none_of=[Motion]).read(Itinerary).state
+        return int(np.count_nonzero(states != TripState.UNREACHABLE))
 
     def trip_times(self) -> tuple[np.ndarray, np.ndarray]:
         """When each trip's vehicle entered and when it arrived, or NaN if it has yet to."""
@@ -103,9 +112,10 @@ class Traffic:
         return self._tally.entered[:trips].copy(), self._tally.arrived[:trips].copy()
 
     def distances(self) -> np.ndarray:
-        """The metres that each vehicle has driven, by its `id`, or NaN if it has yet to enter."""
+        """The metres that each vehicle of the demand has driven, by its `id`; NaN before it enters, or if removed."""
         driven, running = self._tally.driven.copy(), self.world.query(Vehicle, Motion)
-        driven[running.read(Vehicle).id] = running.read(Motion).distance
+        ids = running.read(Vehicle).id
+        driven[ids[ids < len(driven)]] = running.read(Motion).distance[ids < len(driven)]
         return driven
 
     def roads_of(self, motions: Any) -> np.ndarray:
@@ -113,19 +123,23 @@ class Traffic:
         return self._layout.tracks.road[motions.track]
 
     def summary(self) -> dict[str, Any]:
-        """Counts of vehicles, and means over the trips that have arrived or entered, which are `None` before any has.
+        """Counts of vehicles, and means over the demand's trips that have arrived or entered, or `None` before any has.
 
-        `waiting` have reached their time and not found room. `updates` counts each decision of each driver.
+        `waiting` have reached their time and not found room. One that you destroy has departed, and never arrives.
+        `updates` counts each decision of each driver.
         """
         tally, (entered, arrived), gridlock = self._tally, self.trip_times(), self.gridlock()
         due = np.array([trip.depart for trip in self.demand.trips])
-        departed, done = (int(np.count_nonzero(~np.isnan(times))) for times in (tally.entered, tally.arrived))
+        counts, timetable = self.world.resource(VehicleCounts), self.world.resource(Timetable)
+        to_come = timetable.trips.entry.time[
+            ranges(timetable.queues.next, timetable.queues.end - timetable.queues.next)
+        ]
         return {
-            "departed": departed,
-            "arrived": done,
-            "running": departed - done,
-            "waiting": int(np.count_nonzero(np.isnan(entered) & ~self._left_out & (due <= self.world.time.elapsed))),
-            "collisions": int(self.world.resource(Contacts).collisions),
+            "departed": int(counts.departed),
+            "arrived": int(counts.arrived),
+            "running": self.world.query(Gate).count(),
+            "waiting": int(np.count_nonzero(to_come <= self.world.time.elapsed)) + self._count_ordered(),
+            "collisions": int(counts.collisions),
             "mean_trip_time": _mean(arrived - entered),
             "mean_depart_delay": _mean(entered - due),
             "updates": int(tally.updates),
@@ -137,10 +151,10 @@ class Traffic:
 
         A queue is followed to its cause, so one that waits on traffic that still moves is not gridlock.
         """
-        running = self.world.query(Motion, Pose)
+        running = self.world.query(Motion, Gate, Patience, Pose)
         motions: Any = running.read(Motion)
         limit = max(GRIDLOCK_SECONDS, 2 * self.world.resource(Lights).programs.cycle.max(initial=0))
-        causes = find_causes(motions, limit)
+        causes = find_causes(motions.stood, running.read(Gate), running.read(Patience), limit)
         if not len(causes):
             return None
         row = causes[np.argmax(motions.stood[causes])]
@@ -152,6 +166,27 @@ class Traffic:
             self.world.time.elapsed - float(motions.stood[row]),
             len(causes),
         )
+
+
+class _OpenTraffic(Traffic):
+    _takes_itineraries = True
+
+
+def add_traffic(
+    world: ecs.World,
+    network: Network,
+    demand: Demand | None = None,
+    *,
+    seed: int = 0,
+    origin: tuple[float, float] = (0.0, 0.0),
+    every: int = 1,
+    glide: bool = True,
+) -> Traffic:
+    """Add roads to a world, on which any entity with an `Itinerary` drives. The arguments are those of `Traffic`.
+
+    Such vehicles are of the demand's `types`, which by default are one car, and may take any road that allows them.
+    """
+    return _OpenTraffic(world, network, demand or Demand(), seed=seed, origin=origin, every=every, glide=glide)
 
 
 def _mean(values: np.ndarray) -> float | None:

@@ -1,12 +1,23 @@
 """Changing lanes: by MOBIL (Kesting, Treiber and Helbing, 2007), and to reach a turn.
 
-Each driver forms a wish alone. Wishes are then settled one at a time, so that no two take one gap.
+Each driver forms a wish alone. The wishes on a road are then settled one at a time, so that no two take one gap.
 """
 
-from ecs import Column, Entity, Lookup, f32
+from ecs import f32, i64
 from systems.jit import compiled, inlined
-from systems.traffic.driving.idm import FAR, HALF, ONE, TWO, ZERO, braking_distance, crowding
-from systems.traffic.driving.occupancy import Occupancy, Order, join_queue, keep_behind, place_at, rear_at, spare_room
+from systems.traffic.driving.idm import FAR, HALF, ONE, STANDING, TWO, ZERO, braking_distance, crowding
+from systems.traffic.driving.occupancy import (
+    Census,
+    Instruction,
+    OwnCar,
+    ReportedCar,
+    RoadIndex,
+    join_queue,
+    keep_behind,
+    place_at,
+    rear_at,
+    spare_room,
+)
 from systems.traffic.driving.paths import bay_at
 from systems.traffic.elements import Driver, Motion
 from systems.traffic.network.tables import NONE, STOP_SHORT, Roads, Track
@@ -16,6 +27,8 @@ THRESHOLD = f32(0.2)
 LEAST_GAP = f32(0.3)
 # Someone who must change is let in once this near their last chance, in metres and in seconds.
 URGENT_METRES, URGENT_SECONDS = f32(30), f32(5)
+# Two who have needed each other's lanes for this long take along whoever stands in the way behind them.
+LOCKED_SECONDS = f32(10)
 
 
 @inlined
@@ -25,24 +38,27 @@ def beside(roads: Roads, motion: Motion, lane: int) -> f32:
 
 
 @compiled
-def best_side(index: Occupancy, roads: Roads, motion: Motion, driver: Driver, place: int) -> int:
+def best_side(census: Census, index: RoadIndex, roads: Roads, car: OwnCar, place: int) -> int:
     """The side that MOBIL's incentive favours, or 0. A driver takes the others to drive as they do."""
+    motion, driver = car.motion, car.driver
     track, use, speed = roads.tracks[motion.track], index.tracks[motion.track], motion.speed
-    rear, speed_ahead = rear_at(index, use, place + 1)
-    me = index.occupants[place]
+    rear, speed_ahead = rear_at(census, use, place + 1)
+    me = census.occupants[place]
     relief = crowding(driver, speed, rear - me.front, speed_ahead)
     if place > use.first:
-        relief += POLITENESS * _hindrance(index, driver, place - 1, me.rear, speed, rear, speed_ahead)
+        relief += POLITENESS * _hindrance(census, driver, place - 1, me.rear, speed, rear, speed_ahead)
     side, best = 0, THRESHOLD / driver.accel
     for step in (-1, 1):
-        if relief <= best or not _suits(roads, track, motion, driver, step):
+        if relief <= best or not _suits(roads, track, car, step):
             continue
         use, front = index.tracks[motion.track + step], beside(roads, motion, motion.track + step)
-        there = place_at(index, use, front)
-        rear, speed_ahead = rear_at(index, use, there)
+        there = place_at(census, use, front)
+        rear, speed_ahead = rear_at(census, use, there)
         gain = relief - crowding(driver, speed, rear - front, speed_ahead)
         if there > use.first:
-            gain -= POLITENESS * _hindrance(index, driver, there - 1, front - motion.length, speed, rear, speed_ahead)
+            gain -= POLITENESS * _hindrance(
+                census, driver, there - 1, front - car.body.length, speed, rear, speed_ahead
+            )
         if gain > best:
             side, best = step, gain
     return side
@@ -50,67 +66,69 @@ def best_side(index: Occupancy, roads: Roads, motion: Motion, driver: Driver, pl
 
 @inlined
 def _hindrance(
-    index: Occupancy, driver: Driver, place: int, rear: f32, speed: f32, next_rear: f32, next_speed: f32
+    census: Census, driver: Driver, place: int, rear: f32, speed: f32, next_rear: f32, next_speed: f32
 ) -> f32:
     """How much more the follower at `place` is crowded by this vehicle than by the one ahead of it."""
-    follower = index.occupants[place]
+    follower = census.occupants[place]
     without = crowding(driver, follower.speed, next_rear - follower.front, next_speed)
     return crowding(driver, follower.speed, rear - follower.front, speed) - without
 
 
 @inlined
-def _suits(roads: Roads, track: Track, motion: Motion, driver: Driver, side: int) -> bool:
+def _suits(roads: Roads, track: Track, car: OwnCar, side: int) -> bool:
     if not 0 <= track.lane + side < track.lanes:
         return False
-    other = roads.tracks[motion.track + side]
-    if not other.allow & driver.class_bit:
+    other = roads.tracks[car.motion.track + side]
+    if not other.allow & car.driver.class_bit:
         return False
-    if motion.leg < 0:
+    if car.motion.leg < 0:
         return other.links >= min(track.links, 2)
-    choice = roads.choices[motion.leg + other.lane]
+    choice = car.plan[car.motion.leg + other.lane]
     return choice.shift == 0 and choice.link != NONE
 
 
 @inlined
-def side_with_a_choice(roads: Roads, track: Track, motion: Motion, driver: Driver) -> int:
+def side_with_a_choice(roads: Roads, track: Track, car: OwnCar) -> int:
     """A roamer leaves a lane with one way on for a lane with more, or a network's rim would collect them all."""
     for side in (-1, 1):
-        if _suits(roads, track, motion, driver, side) and roads.tracks[motion.track + side].links > 1:
+        if _suits(roads, track, car, side) and roads.tracks[car.motion.track + side].links > 1:
             return side
     return 0
 
 
 @compiled
-def settle_changes(
-    index: Occupancy,
-    roads: Roads,
-    motions: Column[Motion],
-    entities: Column[Entity],
-    drivers: Lookup[Driver],
-    interval: f32,
-) -> None:
-    for number in range(index.changer_count):
-        row = index.changers[number]
-        motion, driver = motions[row], drivers[entities[row]]
-        if index.orders[row].lane != NONE:
-            continue
-        lane = motion.track + motion.wish
-        use, front = index.tracks[lane], beside(roads, motion, lane)
-        place = place_at(index, use, front)
-        is_urgent = motion.must and motion.to_stop < URGENT_METRES + URGENT_SECONDS * motion.speed
-        if _may_change(index, roads, motions, entities, drivers, row, place, NONE, is_urgent, interval):
-            _change(index, roads, motion, row, place, NONE)
-        elif is_urgent and not _swap(index, roads, motions, entities, drivers, row, place, interval):
-            _ask_for_gap(index, roads, motions, row, driver, place)
+def settle_change(census: Census, index: RoadIndex, roads: Roads, row: int, interval: f32) -> None:
+    """It touches only the lanes of the vehicle's road, and those who are on them."""
+    car = census.cars[row]
+    if census.instructions[row].lane != NONE:
+        return
+    lane, speed = car.motion.track + car.wish.side, car.motion.speed
+    use, front = index.tracks[lane], beside(roads, car.motion, lane)
+    place, bay = place_at(census, use, front), bay_at(roads, roads.tracks[lane], front)
+    is_urgent = car.wish.must and car.gate.to_stop < URGENT_METRES + URGENT_SECONDS * speed
+    braking, behind = ONE if is_urgent else HALF, place - 1 if place > use.first else NONE
+    rear, speed_ahead = rear_at(census, use, place)
+    # Room that was promised to someone in the junction behind is taken only by one who has no other way.
+    if (
+        can_follow(car.driver, speed, rear - front, speed_ahead, braking, interval)
+        and _lands_in(roads, car, bay, car.wish.must_again, braking)
+        and (is_urgent or not is_promised(index, roads, bay, car.driver))
+        and may_cut_in(census, index, roads, bay, behind, _rear_beside(roads, car, lane), speed, braking, interval)
+    ):
+        keep_behind(census.instructions[row], rear - front, speed_ahead)
+        _change(census, index, roads, row, bay, behind)
+    elif is_urgent and not _swap(census, index, roads, row, place, bay, interval):
+        _ask_for_gap(census, index, roads, row, place, bay)
 
 
 @inlined
-def _neighbours(index: Occupancy, lane: int, place: int, ignored: int) -> tuple[int, int]:
-    """The places of the leader, and of the follower or `NONE`."""
-    use = index.tracks[lane]
-    ahead = place + 1 if place < use.first + use.count and index.occupants[place].row == ignored else place
-    behind = place - 2 if place > use.first and index.occupants[place - 1].row == ignored else place - 1
-    return ahead, behind if behind >= use.first else NONE
+def is_promised(index: RoadIndex, roads: Roads, bay: int, driver: Driver) -> bool:
+    return index.bays[bay].inbound > ZERO and spare_room(index, roads, bay, driver) < f32(STOP_SHORT)
+
+
+@inlined
+def _rear_beside(roads: Roads, car: ReportedCar, lane: int) -> f32:
+    return beside(roads, car.motion, lane) - car.body.length - car.body.swing
 
 
 @inlined
@@ -123,11 +141,9 @@ def can_follow(driver: Driver, speed: f32, gap: f32, speed_ahead: f32, braking: 
 
 @compiled
 def may_cut_in(
-    index: Occupancy,
+    census: Census,
+    index: RoadIndex,
     roads: Roads,
-    motions: Column[Motion],
-    entities: Column[Entity],
-    drivers: Lookup[Driver],
     bay: int,
     behind: int,
     rear: f32,
@@ -142,119 +158,120 @@ def may_cut_in(
         return False
     if behind == NONE:
         return use.coming + LEAST_GAP <= rear and use.claimed <= gate
-    follower = index.occupants[behind]
-    if follower.front + motions[follower.row].to_gate > gate:
+    follower = census.occupants[behind]
+    car = census.cars[follower.row]
+    if follower.front + car.gate.to_start > gate:
         return False
-    return can_follow(drivers[entities[follower.row]], follower.speed, rear - follower.front, speed, braking, interval)
-
-
-@compiled
-def _may_change(
-    index: Occupancy,
-    roads: Roads,
-    motions: Column[Motion],
-    entities: Column[Entity],
-    drivers: Lookup[Driver],
-    row: int,
-    place: int,
-    ignored: int,
-    is_urgent: bool,
-    interval: f32,
-) -> bool:
-    motion, driver = motions[row], drivers[entities[row]]
-    lane = motion.track + motion.wish
-    front, speed, braking = beside(roads, motion, lane), motion.speed, ONE if is_urgent else HALF
-    ahead, behind = _neighbours(index, lane, place, ignored)
-    rear, speed_ahead = rear_at(index, index.tracks[lane], ahead)
-    if not can_follow(driver, speed, rear - front, speed_ahead, braking, interval):
-        return False
-    bay = bay_at(roads, roads.tracks[lane], front)
-    stretch = roads.stretches[bay]
-    last = stretch.start
-    if motion.leg >= 0 and roads.choices[motion.leg + roads.tracks[lane].lane].link == NONE:
-        last = min(last, roads.tracks[lane].change_until)
-    if not max(stretch.bay_start, driver.size_length) <= front < last - braking_distance(driver, speed) / braking:
-        return False
-    # Room that was promised to someone in the junction behind is taken only by one who has no other way.
-    if not is_urgent and index.bays[bay].inbound > ZERO and spare_room(index, roads, bay, driver) < f32(STOP_SHORT):
-        return False
-    rear = front - motion.length - motion.swing
-    return may_cut_in(index, roads, motions, entities, drivers, bay, behind, rear, speed, braking, interval)
-
-
-@compiled
-def _change(index: Occupancy, roads: Roads, motion: Motion, row: int, place: int, ignored: int) -> None:
-    lane = motion.track + motion.wish
-    use, front = index.tracks[lane], beside(roads, motion, lane)
-    ahead, behind = _neighbours(index, lane, place, ignored)
-    rear, speed_ahead = rear_at(index, use, ahead)
-    use.entered, index.orders[row].lane = True, lane
-    keep_behind(index.orders[row], rear - front, speed_ahead)
-    if behind != NONE:
-        follower = index.occupants[behind]
-        keep_behind(index.orders[follower.row], front - motion.length - follower.front, motion.speed)
-    bay = bay_at(roads, roads.tracks[lane], front)
-    join_queue(index.bays[bay], row, motion.space, roads.stretches[bay].start - front)
-
-
-@compiled
-def _swap(
-    index: Occupancy,
-    roads: Roads,
-    motions: Column[Motion],
-    entities: Column[Entity],
-    drivers: Lookup[Driver],
-    row: int,
-    place: int,
-    interval: f32,
-) -> bool:
-    """Two who stand side by side, each in the lane that the other needs, change together."""
-    motion = motions[row]
-    use = index.tracks[motion.track + motion.wish]
-    if motion.stood < TWO:
-        return False
-    for there in range(max(place - 1, use.first), min(place + 1, use.first + use.count)):
-        other_row = index.occupants[there].row
-        other = motions[other_row]
-        if other.wish != -motion.wish or other.stood < TWO or index.orders[other_row].lane != NONE:
-            continue
-        here = place_at(index, index.tracks[motion.track], beside(roads, other, motion.track))
-        if _may_change(
-            index, roads, motions, entities, drivers, row, place, other_row, other.must or motion.must, interval
-        ) and _may_change(index, roads, motions, entities, drivers, other_row, here, row, motion.must, interval):
-            _change(index, roads, motion, row, place, other_row)
-            _change(index, roads, other, other_row, here, row)
-            return True
-    return False
-
-
-@compiled
-def _ask_for_gap(index: Occupancy, roads: Roads, motions: Column[Motion], row: int, driver: Driver, place: int) -> None:
-    """Fall in behind the one alongside, and have the first who easily can hold back."""
-    motion = motions[row]
-    lane = motion.track + motion.wish
-    use, front = index.tracks[lane], beside(roads, motion, lane)
-    rear, speed_ahead = rear_at(index, use, place)
-    is_rival = place < use.first + use.count and motions[index.occupants[place].row].wish == -motion.wish
-    if is_rival or speed_ahead > ONE:
-        _be_courteous(index.orders[row], rear - front, speed_ahead)
-    rear, turn = front - motion.length - motion.swing, FAR
-    bay = bay_at(roads, roads.tracks[lane], front)
-    gate = roads.stretches[bay].start
-    for behind in range(place - 1, use.first - 1, -1):
-        follower = index.occupants[behind]
-        closing = max(braking_distance(driver, follower.speed) - braking_distance(driver, motion.speed), ZERO)
-        is_free = follower.front + motions[follower.row].to_gate <= gate + f32(0.1)
-        if is_free and rear - follower.front >= LEAST_GAP + TWO * closing:
-            _be_courteous(index.orders[follower.row], rear - follower.front, motion.speed)
-            turn = gate - follower.front - f32(0.01)
-            break
-    if turn == FAR:
-        turn = gate + ONE
-    join_queue(index.bays[bay], row, motion.space, turn)
+    return can_follow(car.driver, follower.speed, rear - follower.front, speed, braking, interval)
 
 
 @inlined
-def _be_courteous(order: Order, gap: f32, speed: f32) -> None:
-    if gap < order.courtesy:
-        order.courtesy, order.courtesy_speed = gap, speed
+def _lands_in(roads: Roads, car: ReportedCar, bay: int, must_again: bool, braking: f32) -> bool:
+    """Whether a vehicle would be inside a bay of the next lane, and could stop where it may have to."""
+    stretch = roads.stretches[bay]
+    last = min(stretch.start, roads.tracks[stretch.track].change_until) if must_again else stretch.start
+    last -= braking_distance(car.driver, car.motion.speed) / braking
+    return max(stretch.bay_start, car.driver.size_length) <= beside(roads, car.motion, stretch.track) < last
+
+
+@compiled
+def _change(census: Census, index: RoadIndex, roads: Roads, row: int, bay: int, behind: int) -> None:
+    car, stretch = census.cars[row], roads.stretches[bay]
+    front = beside(roads, car.motion, stretch.track)
+    index.tracks[stretch.track].entered, census.instructions[row].lane = True, stretch.track
+    if behind != NONE:
+        follower = census.occupants[behind]
+        keep_behind(census.instructions[follower.row], front - car.body.length - follower.front, car.motion.speed)
+    join_queue(index.bays[bay], row, car.body.space, stretch.start - front, False)
+
+
+@compiled
+def _swap(census: Census, index: RoadIndex, roads: Roads, row: int, place: int, bay: int, interval: f32) -> bool:
+    """Two who stand side by side, each in the lane that the other needs, change together.
+
+    If they are locked, so do the queues behind them, back to where both have a gap.
+    """
+    car, use = census.cars[row], index.tracks[roads.stretches[bay].track]
+    for there in range(max(place - 1, use.first), min(place + 1, use.first + use.count)):
+        other = census.cars[census.occupants[there].row]
+        stood, is_rival = min(car.motion.stood, other.motion.stood), other.wish.side == -car.wish.side
+        if not is_rival or stood < TWO:
+            continue
+        own_lane, here = roads.tracks[car.motion.track], census.instructions[row].place
+        bays = (bay, bay_at(roads, own_lane, beside(roads, other.motion, car.motion.track)))
+        heads = (i64(here), i64(there))
+        tails, is_locked = heads, stood > LOCKED_SECONDS and other.wish.must
+        side, settled = 0, 0
+        while settled < 2 and _may_cross_over(census, index, roads, heads, tails[side], bays[side], side):
+            lane = roads.stretches[bays[side]].track
+            behind = tails[1 - side] - 1 if tails[1 - side] > index.tracks[lane].first else NONE
+            rear = _rear_beside(roads, census.cars[census.occupants[tails[side]].row], lane)
+            if may_cut_in(census, index, roads, bays[side], behind, rear, ZERO, ONE, interval):
+                settled += 1
+            elif is_locked and behind != NONE:
+                tails, settled = (tails[0] - side, tails[1] - (1 - side)), 0
+            else:
+                break
+            side = 1 - side
+        if settled < 2:
+            continue
+        for side in range(2):
+            lane = roads.stretches[bays[side]].track
+            behind = tails[1 - side] - 1 if tails[1 - side] > index.tracks[lane].first else NONE
+            for each in range(tails[side], heads[side] + 1):
+                keep_behind(census.instructions[census.occupants[each].row], ZERO, ZERO)
+                _change(census, index, roads, i64(census.occupants[each].row), bays[side], behind)
+        return True
+    return False
+
+
+@inlined
+def _may_cross_over(
+    census: Census, index: RoadIndex, roads: Roads, heads: tuple[int, int], place: int, bay: int, side: int
+) -> bool:
+    """Whether one of a swap fits in the other lane, behind the one who will be ahead of it there."""
+    row, lane, is_head = census.occupants[place].row, roads.stretches[bay].track, place == heads[side]
+    car = census.cars[row]
+    if is_head:
+        rear = rear_at(census, index.tracks[lane], heads[1 - side] + 1)[0]
+    else:
+        rear = _rear_beside(roads, census.cars[census.occupants[place + 1].row], lane)
+    return (
+        car.motion.speed < STANDING
+        and car.hold_count == 0
+        and census.instructions[row].lane == NONE
+        and roads.tracks[lane].allow & car.driver.class_bit != 0
+        and rear - beside(roads, car.motion, lane) >= (LEAST_GAP if is_head else ZERO)
+        and _lands_in(roads, car, bay, car.wish.must_again or not is_head, ONE)
+    )
+
+
+@compiled
+def _ask_for_gap(census: Census, index: RoadIndex, roads: Roads, row: int, place: int, bay: int) -> None:
+    """Fall in behind the one alongside, and have the first who easily can hold back."""
+    car, lane, gate = census.cars[row], roads.stretches[bay].track, roads.stretches[bay].start
+    use, front, driver = index.tracks[lane], beside(roads, car.motion, lane), car.driver
+    rear, speed_ahead = rear_at(census, use, place)
+    is_rival = False
+    if place < use.first + use.count:
+        ahead = census.cars[census.occupants[place].row]
+        # It is too late to fall in behind a rival who stands alongside, so the driver draws level to swap.
+        is_rival = ahead.wish.side == -car.wish.side and (ahead.motion.stood < TWO or rear - front >= LEAST_GAP)
+    if is_rival or speed_ahead > ONE:
+        _be_courteous(census.instructions[row], rear - front, speed_ahead)
+    rear, turn = _rear_beside(roads, car, lane), FAR
+    for behind in range(place - 1, use.first - 1, -1):
+        follower = census.occupants[behind]
+        closing = max(braking_distance(driver, follower.speed) - braking_distance(driver, car.motion.speed), ZERO)
+        is_free = follower.front + census.cars[follower.row].gate.to_start <= gate + f32(0.1)
+        if is_free and rear - follower.front >= LEAST_GAP + TWO * closing:
+            _be_courteous(census.instructions[follower.row], rear - follower.front, car.motion.speed)
+            turn = gate - follower.front - f32(0.01)
+            break
+    join_queue(index.bays[bay], row, car.body.space, gate + ONE if turn == FAR else turn, False)
+
+
+@inlined
+def _be_courteous(instruction: Instruction, gap: f32, speed: f32) -> None:
+    if gap < instruction.courtesy:
+        instruction.courtesy, instruction.courtesy_speed = gap, speed

@@ -1,4 +1,4 @@
-"""Vehicles enter the network when their time has come and there is room, and are counted in and out."""
+"""Vehicles enter the network when their time has come and there is room."""
 
 import math
 
@@ -6,13 +6,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 import ecs
-from ecs import Column, Commands, Entity, Lookup, f32, f64, i32, i64, u32
+from ecs import Column, Commands, Time, Write, f32, i32
 from systems.jit import compiled, inlined
-from systems.traffic.driving.changing import LEAST_GAP, can_follow, may_cut_in
-from systems.traffic.driving.idm import FAR, HALF, ONE, TWO, ZERO
-from systems.traffic.driving.occupancy import Occupancy, join_queue, keep_behind, place_at, rear_at, spare_room
-from systems.traffic.driving.paths import has_room_for, stand
-from systems.traffic.elements import Driver, Holds, Motion, Pose, Vehicle
+from systems.traffic.driving.changing import LEAST_GAP, can_follow, is_promised, may_cut_in
+from systems.traffic.driving.idm import FAR, HALF, ONE, TWO, ZERO, interval_of
+from systems.traffic.driving.occupancy import (
+    Census,
+    ReportedCar,
+    RoadIndex,
+    join_queue,
+    keep_behind,
+    place_at,
+    rear_at,
+    spare_room,
+)
+from systems.traffic.driving.paths import Choices, has_room_for, stand
+from systems.traffic.elements import LanePlan, RoadEntry, Route, Tally, VehicleCounts
+from systems.traffic.network.bodies import Pose
 from systems.traffic.network.tables import NONE, STOP_SHORT, Roads
 
 FASTEST = -1.0
@@ -20,94 +30,111 @@ FASTEST = -1.0
 NEWCOMER = -2
 
 
-class Departure(ecs.Record):
-    time: f64
-    vehicle: Vehicle
-    driver: Driver
-    whim: u32
-    leg: i32
-    first_lane: i32
-    last_lane: i32
-    position: f32
-    speed: f32
+class ScheduledTrip(ecs.Record):
+    entry: RoadEntry
+    first_choice: i32
+    end_choice: i32
+    first_road: i32
+    end_road: i32
+    """Its part of `Roads.choices`, and of `Timetable.roads`."""
 
 
-class Queue(ecs.Record):
-    """The departures from one road that are still to come, in order of time."""
+class TripQueue(ecs.Record):
+    """The trips from one road that are still to come, in order of time."""
 
     next: i32
     end: i32
 
 
-class Departures(ecs.Resource):
-    departures: Column[Departure]
-    queues: Column[Queue]
-    motion: Motion
-    pose: Pose
+class Timetable(ecs.Resource):
+    trips: Column[ScheduledTrip]
+    queues: Column[TripQueue]
+    roads: NDArray[np.int32]
+
+
+class Newcomer(ecs.Resource):
     """Where a new vehicle is put together."""
 
-
-class Tally(ecs.Resource):
-    entered: NDArray[np.float64]
-    arrived: NDArray[np.float64]
-    driven: NDArray[np.float64]
-    """By vehicle, and NaN until it has entered or arrived."""
-    updates: i64 = 0
+    car: ReportedCar = ReportedCar()
+    pose: Pose = Pose()
 
 
 @compiled
-def admit(
-    plan: Departures,
-    tally: Tally,
-    index: Occupancy,
+def admit_trips(
+    timetable: Write[Timetable],
+    new: Write[Newcomer],
+    census: Write[Census],
+    index: Write[RoadIndex],
+    tally: Write[Tally],
+    counts: Write[VehicleCounts],
     roads: Roads,
-    motions: Column[Motion],
-    entities: Column[Entity],
-    drivers: Lookup[Driver],
+    time: Time,
     commands: Commands,
-    now: f64,
-    interval: f32,
 ) -> None:
     """Those who enter are in their places at the end of this interval."""
-    for queue in plan.queues:
-        while queue.next < queue.end and plan.departures[queue.next].time <= now + interval + 1e-6:
-            departure = plan.departures[queue.next]
-            driver, best, best_merit, best_speed = departure.driver, NONE, -np.inf, ZERO
-            for lane in range(departure.first_lane, departure.last_lane + 1):
-                bay, front = _spot(roads, departure, lane)
-                if bay == NONE:
-                    continue
-                use = index.tracks[lane]
-                ahead = place_at(index, use, front)
-                rear, speed_ahead = rear_at(index, use, ahead)
-                speed = _entry_speed(roads, departure, bay, front, rear - front, speed_ahead, interval)
-                room, behind = spare_room(index, roads, bay, driver), ahead - 1 if ahead > use.first else NONE
-                is_promised = index.bays[bay].inbound > ZERO and room < f32(STOP_SHORT)
-                # A lane that will only just do is taken when the better ones have no room.
-                merit = room - FAR * abs(roads.choices[departure.leg + roads.tracks[lane].lane].shift)
-                if speed < ZERO or is_promised or merit <= best_merit:
-                    continue
-                tail = front - departure.vehicle.length
-                if may_cut_in(index, roads, motions, entities, drivers, bay, behind, tail, speed, HALF, interval):
-                    best, best_merit, best_speed = lane, merit, speed
-            if best == NONE:
+    interval, car = interval_of(roads, time), new.car
+    for queue in timetable.queues:
+        while queue.next < queue.end and timetable.trips[queue.next].entry.time <= time.elapsed + interval + 1e-6:
+            trip = timetable.trips[queue.next]
+            plan = roads.choices[trip.first_choice : trip.end_choice]
+            if not try_to_enter(census, index, roads, trip.entry, plan, new, interval):
                 break
-            _put_on(plan, index, roads, departure, best, best_speed)
-            commands.spawn(departure.vehicle, driver, plan.motion, plan.pose, Holds)
-            tally.entered[departure.vehicle.id] = max(now + interval, departure.time)
+            route = timetable.roads[trip.first_road : trip.end_road]
+            commands.spawn(
+                trip.entry.vehicle, car.driver, car.motion, car.gate, car.body, new.pose, Route(route), LanePlan(plan)
+            )
+            tally.entered[trip.entry.vehicle.id] = max(time.elapsed + interval, trip.entry.time)
+            counts.departed += 1
             queue.next += 1
 
 
 @compiled
-def _spot(roads: Roads, departure: Departure, lane: int) -> tuple[int, f32]:
+def try_to_enter(
+    census: Census, index: RoadIndex, roads: Roads, entry: RoadEntry, plan: Choices, new: Newcomer, interval: f32
+) -> bool:
+    """If a lane has room, keep that room and put the vehicle together."""
+    best, best_merit, best_speed = NONE, -np.inf, ZERO
+    for lane in range(entry.first_lane, entry.last_lane + 1):
+        bay, front = spot_on(roads, entry, plan, lane)
+        if bay == NONE:
+            continue
+        use = index.tracks[lane]
+        ahead = place_at(census, use, front)
+        rear, speed_ahead = rear_at(census, use, ahead)
+        speed = _entry_speed(roads, entry, bay, front, rear - front, speed_ahead, interval)
+        # A lane that will only just do is taken when the better ones have no room.
+        merit = spare_room(index, roads, bay, entry.driver) - FAR * abs(plan[entry.leg + roads.tracks[lane].lane].shift)
+        if speed < ZERO or is_promised(index, roads, bay, entry.driver) or merit <= best_merit:
+            continue
+        behind = ahead - 1 if ahead > use.first else NONE
+        if may_cut_in(census, index, roads, bay, behind, front - entry.vehicle.length, speed, HALF, interval):
+            best, best_merit, best_speed = lane, merit, speed
+    if best == NONE:
+        return False
+    car, use, (bay, front) = new.car, index.tracks[best], spot_on(roads, entry, plan, best)
+    car.motion.track, car.motion.offset, car.motion.speed = best, front, best_speed
+    car.motion.leg, car.motion.seed, car.driver = entry.leg, entry.seed, entry.driver
+    car.body.length, car.body.space = entry.vehicle.length, entry.vehicle.length + entry.driver.min_gap
+    stand(roads, car, plan, new.pose)
+    use.entered = True
+    join_queue(index.bays[bay], NEWCOMER, car.body.space, car.gate.to_start, False)
+    behind = place_at(census, use, front) - 1
+    if behind >= use.first:
+        follower = census.occupants[behind]
+        keep_behind(census.instructions[follower.row], front - car.body.length - follower.front, best_speed)
+    return True
+
+
+@compiled
+def spot_on(roads: Roads, entry: RoadEntry, plan: Choices, lane: int) -> tuple[int, f32]:
     """The bay and the offset nearest to those asked for at which a vehicle is in nobody's way, or `NONE`."""
-    track, driver = roads.tracks[lane], departure.driver
-    choice = roads.choices[departure.leg + track.lane]
-    is_free_to_choose = departure.first_lane < departure.last_lane
+    track, driver = roads.tracks[lane], entry.driver
+    choice = plan[entry.leg + track.lane]
+    is_free_to_choose = entry.first_lane < entry.last_lane
     found, front = NONE, ZERO
     if not track.allow & driver.class_bit or (is_free_to_choose and not choice.will_do):
         return found, front
-    wanted = departure.position if departure.position >= ZERO else track.length + departure.position
+    wanted = entry.position if entry.position >= ZERO else track.length + entry.position
     for bay in range(track.first_stretch, track.last_stretch + 1):
         stretch = roads.stretches[bay]
         first = max(stretch.bay_start, driver.size_length)
@@ -124,36 +151,20 @@ def _spot(roads: Roads, departure: Departure, lane: int) -> tuple[int, f32]:
 
 @inlined
 def _entry_speed(
-    roads: Roads, departure: Departure, bay: int, front: f32, gap: f32, speed_ahead: f32, interval: f32
+    roads: Roads, entry: RoadEntry, bay: int, front: f32, gap: f32, speed_ahead: f32, interval: f32
 ) -> f32:
     """Negative if it cannot enter yet. Nobody enters too fast to stop before the first junction."""
-    driver, stretch = departure.driver, roads.stretches[bay]
+    driver, stretch = entry.driver, roads.stretches[bay]
     later_gap = gap + speed_ahead * interval
     if gap < LEAST_GAP or later_gap < driver.min_gap:
         return -ONE
     limit = min(driver.max_speed, roads.tracks[stretch.track].speed * driver.speed_factor)
-    speed = limit if departure.speed == FASTEST else departure.speed
+    speed = limit if entry.speed == FASTEST else entry.speed
     speed = min(speed, f32(math.sqrt(TWO * driver.decel * (stretch.start - front - f32(STOP_SHORT)) + f32(1e-3))))
     # Whoever may choose joins at the pace of the traffic ahead, or waits until they can.
-    slowest = min(speed, speed_ahead) if departure.speed == FASTEST else speed
+    slowest = min(speed, speed_ahead) if entry.speed == FASTEST else speed
     while speed > ZERO and not can_follow(driver, speed, later_gap, speed_ahead, HALF, interval):
         if speed == slowest:
             return -ONE
         speed = max(speed - ONE, slowest)
     return speed
-
-
-@inlined
-def _put_on(plan: Departures, index: Occupancy, roads: Roads, departure: Departure, lane: int, speed: f32) -> None:
-    motion, use = plan.motion, index.tracks[lane]
-    bay, front = _spot(roads, departure, lane)
-    motion.track, motion.offset, motion.speed, motion.leg = lane, front, speed, departure.leg
-    motion.whim, motion.length = departure.whim, departure.vehicle.length
-    motion.space = motion.length + departure.driver.min_gap
-    stand(roads, motion, departure.driver, plan.pose)
-    use.entered = True
-    join_queue(index.bays[bay], NEWCOMER, motion.space, motion.to_gate)
-    behind = place_at(index, use, front) - 1
-    if behind >= use.first:
-        follower = index.occupants[behind]
-        keep_behind(index.orders[follower.row], front - motion.length - follower.front, speed)

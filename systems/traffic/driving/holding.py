@@ -3,9 +3,9 @@
 from ecs import f32, f64
 from systems.jit import compiled, inlined
 from systems.traffic.driving.idm import STANDING, TWO, ZERO, braking_distance
-from systems.traffic.driving.occupancy import Occupancy, Order
+from systems.traffic.driving.occupancy import Census, Holders, Instruction, OwnCar, RoadIndex, holder_at
 from systems.traffic.driving.paths import face_gate, has_room_for
-from systems.traffic.elements import Driver, Hold, Holds, Motion
+from systems.traffic.elements import Driver, Hold
 from systems.traffic.network.lights import Lights, stays_green, stays_open
 from systems.traffic.network.tables import ENTRANCE, NONE, Roads
 
@@ -14,42 +14,36 @@ IDLE_SECONDS = f32(3)
 
 
 @compiled
-def take_grant(index: Occupancy, roads: Roads, motion: Motion, holds: Holds, driver: Driver, order: Order) -> None:
-    for number in range(order.first_grant, order.first_grant + order.grants):
-        grant = index.holders[number]
-        holds.items[motion.holds] = Hold(grant.ticket, motion.distance - grant.position, grant.stretch, grant.leg)
-        motion.holds += 1
-    gate = index.holders[order.first_grant + order.grants]
-    face_gate(roads, motion, driver, gate.stretch, gate.leg, motion.distance - gate.position)
-    motion.reserved, motion.idle = order.reserved, ZERO
+def take_grant(holders: Holders, roads: Roads, car: OwnCar, told: Instruction) -> None:
+    for _ in range(told.grants):
+        grant = holders.items[len(car.holds)]
+        car.holds.append(Hold(grant.ticket, car.motion.distance - grant.position, grant.stretch, grant.leg))
+    gate = holders.items[len(car.holds)]
+    face_gate(roads, car, car.plan, gate.stretch, gate.leg, car.motion.distance - gate.position)
+    car.patience.reserved, car.patience.idle = told.reserved, ZERO
 
 
 @compiled
-def review_holds(
-    index: Occupancy, roads: Roads, lights: Lights, motion: Motion, holds: Holds, driver: Driver, interval: f32
-) -> None:
+def review_holds(census: Census, index: RoadIndex, roads: Roads, lights: Lights, car: OwnCar, interval: f32) -> None:
     """Drop the holds that are behind, and hand back those before which it will stop."""
-    passed = 0
-    while passed < motion.holds:
-        hold = holds.items[passed]
-        if motion.distance - hold.origin <= roads.zones[hold.stretch * roads.sizes + driver.size].end:
+    while len(car.holds):
+        hold = car.holds[0]
+        if car.motion.distance - hold.origin <= roads.zones[hold.stretch * roads.sizes + car.driver.size].end:
             break
-        passed += 1
-    if passed:
-        motion.holds -= passed
-        for number in range(motion.holds):
-            holds.items[number] = holds.items[number + passed]
+        car.holds.pop(0)
 
-    needed, first, to_first = braking_distance(driver, motion.speed), 0, ZERO
-    for number in range(motion.holds):
-        hold = holds.items[number]
+    needed, first, to_first = braking_distance(car.driver, car.motion.speed), 0, ZERO
+    for number in range(len(car.holds)):
+        hold = car.holds[number]
         stretch = roads.stretches[hold.stretch]
-        distance = f32(hold.origin - motion.distance) + stretch.start
-        if number == 0 or hold.ticket != holds.items[number - 1].ticket:
+        distance = f32(hold.origin - car.motion.distance) + stretch.start
+        if number == 0 or hold.ticket != car.holds[number - 1].ticket:
             first, to_first = number, distance
-            is_idle = motion.idle > IDLE_SECONDS and distance > ZERO and _is_at_rest_before(roads, hold, driver)
-            if is_idle and not _is_followed(index, roads, hold, driver):
-                return _hand_back(roads, motion, holds, driver, first)
+            is_idle = (
+                car.patience.idle > IDLE_SECONDS and distance > ZERO and _is_at_rest_before(roads, hold, car.driver)
+            )
+            if is_idle and not _is_followed(census, index, roads, hold, car.driver):
+                return _hand_back(roads, car, first)
         if (
             stretch.signal == NONE
             or distance <= needed
@@ -57,13 +51,13 @@ def review_holds(
         ):
             continue
         if to_first > needed:
-            return _hand_back(roads, motion, holds, driver, first)
+            return _hand_back(roads, car, first)
         is_late = not stays_open(
-            lights, stretch.signal, stretch.link, interval + distance / max(motion.speed, STANDING)
+            lights, stretch.signal, stretch.link, interval + distance / max(car.motion.speed, STANDING)
         )
-        is_queued = index.bays[_gate_before(roads, hold)[0]].first != NONE
-        if is_late and (is_queued or not _is_in_the_way(index, roads, motion, holds, driver, number)):
-            return _hand_back(roads, motion, holds, driver, number)
+        is_queued = index.bays[_gate_before(roads, hold)[0]].is_queued
+        if is_late and (is_queued or not _is_in_the_way(census, index, roads, car, number)):
+            return _hand_back(roads, car, number)
     return None
 
 
@@ -84,40 +78,44 @@ def _is_at_rest_before(roads: Roads, hold: Hold, driver: Driver) -> bool:
 
 
 @compiled
-def _hand_back(roads: Roads, motion: Motion, holds: Holds, driver: Driver, first: int) -> None:
-    gate, leg, origin = _gate_before(roads, holds.items[first])
-    motion.holds, motion.reserved = first, NONE
-    face_gate(roads, motion, driver, gate, leg, origin)
+def _hand_back(roads: Roads, car: OwnCar, first: int) -> None:
+    gate, leg, origin = _gate_before(roads, car.holds[first])
+    while len(car.holds) > first:
+        car.holds.pop()
+    car.patience.reserved = NONE
+    face_gate(roads, car, car.plan, gate, leg, origin)
 
 
 @compiled
-def _is_in_the_way(index: Occupancy, roads: Roads, motion: Motion, holds: Holds, driver: Driver, kept: int) -> bool:
+def _is_in_the_way(census: Census, index: RoadIndex, roads: Roads, car: OwnCar, kept: int) -> bool:
     """Whether another stream counts on its leaving the first `kept` holds. To stop in them could lock both."""
     for number in range(kept):
-        hold = holds.items[number]
-        zone = roads.zones[hold.stretch * roads.sizes + driver.size]
+        hold = car.holds[number]
+        zone = roads.zones[hold.stretch * roads.sizes + car.driver.size]
         for entry in range(zone.first_conflict, zone.last_conflict):
             conflict = roads.conflicts[entry]
-            is_ahead = not (conflict.merges or conflict.diverges) and motion.distance - hold.origin < conflict.end
-            if is_ahead and _has_later_holder(index, conflict.zone, hold):
+            is_ahead = not (conflict.merges or conflict.diverges) and car.motion.distance - hold.origin < conflict.end
+            if is_ahead and _has_later_holder(census, index, conflict.zone, hold):
                 return True
     return False
 
 
 @inlined
-def _is_followed(index: Occupancy, roads: Roads, hold: Hold, driver: Driver) -> bool:
+def _is_followed(census: Census, index: RoadIndex, roads: Roads, hold: Hold, driver: Driver) -> bool:
     """Whether somebody behind has been let through too. A new ticket would put it after them."""
     is_followed, zone = False, roads.zones[hold.stretch * roads.sizes + driver.size]
     for size in range(roads.sizes):
-        is_followed |= _has_later_holder(index, hold.stretch * roads.sizes + size, hold)
+        is_followed |= _has_later_holder(census, index, hold.stretch * roads.sizes + size, hold)
     for entry in range(zone.first_conflict, zone.last_conflict):
-        is_followed |= roads.conflicts[entry].diverges and _has_later_holder(index, roads.conflicts[entry].zone, hold)
+        is_followed |= roads.conflicts[entry].diverges and _has_later_holder(
+            census, index, roads.conflicts[entry].zone, hold
+        )
     return is_followed
 
 
 @compiled
-def _has_later_holder(index: Occupancy, zone: int, hold: Hold) -> bool:
+def _has_later_holder(census: Census, index: RoadIndex, zone: int, hold: Hold) -> bool:
     holder = index.zones[zone].holder
-    while holder != NONE and index.holders[holder].ticket <= hold.ticket:
-        holder = index.holders[holder].next
+    while holder != NONE and holder_at(census, holder).ticket <= hold.ticket:
+        holder = holder_at(census, holder).next
     return holder != NONE

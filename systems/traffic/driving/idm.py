@@ -2,14 +2,23 @@
 
 import math
 
-from ecs import f32
+from ecs import Time, f32
 from systems.jit import inlined
 from systems.traffic.elements import Driver
+from systems.traffic.network.tables import Roads
 
 ZERO, HALF, ONE, TWO = f32(0), f32(0.5), f32(1), f32(2)
 FAR = f32(1e9)
 HARDEST_BRAKING = f32(9)
 STANDING = f32(0.1)
+# Drivers who must yield see others this many seconds away.
+FORESIGHT = f32(8)
+
+
+@inlined
+def interval_of(roads: Roads, time: Time) -> f32:
+    """The seconds between a driver's decisions."""
+    return time.dt * f32(roads.every)
 
 
 @inlined

@@ -2,27 +2,32 @@
 
 import math
 
-from ecs import Time, f32, f64, u64
+from ecs import Column, Time, Write, f32, f64, u64
 from systems.jit import compiled, inlined
 from systems.traffic.driving.idm import FAR, HALF, ZERO
-from systems.traffic.elements import TRAIL, Driver, Motion, Pose
-from systems.traffic.network.tables import ARRIVES, NONE, STOP_SHORT, Roads, Stretch, Track
+from systems.traffic.driving.occupancy import Car
+from systems.traffic.elements import Driver, Footprint, LanePlan, Motion
+from systems.traffic.network.bodies import TRAIL, Pose
+from systems.traffic.network.tables import ARRIVES, NONE, STOP_SHORT, Choice, Roads, Stretch, Track
+
+# A vehicle's own, or a part of the table from which it will get it.
+Choices = LanePlan | Column[Choice]
 
 
 @compiled
-def next_link(roads: Roads, lane: Track, leg: int, motion: Motion, driver: Driver) -> int:
+def next_link(roads: Roads, lane: Track, leg: int, car: Car, plan: Choices) -> int:
     """The connection to take from a lane, `NONE` if the route needs another lane, or `ARRIVES`."""
-    mixed = (u64(motion.whim) + u64(leg & 0xFFFFFFFF)) * u64(0x9E3779B97F4A7C15)
+    mixed = (u64(car.motion.seed) + u64(leg & 0xFFFFFFFF)) * u64(0x9E3779B97F4A7C15)
     draw = ((mixed ^ (mixed >> u64(32))) * u64(0xD6E8FEB86659FD93)) >> u64(32)
     if leg >= 0:
-        choice = roads.choices[leg + lane.lane]
+        choice = plan[leg + lane.lane]
         return choice.link if draw & u64(1) else choice.other_link
     total, chosen = ZERO, ARRIVES
     for link in range(lane.first_link, lane.first_link + lane.links):
-        total += _weight(roads.tracks[link], driver)
+        total += _weight(roads.tracks[link], car.driver)
     left = total * f32(draw) * f32(2.0**-32)
     for link in range(lane.first_link, lane.first_link + lane.links):
-        if left >= ZERO and _weight(roads.tracks[link], driver) > ZERO:
+        if left >= ZERO and _weight(roads.tracks[link], car.driver) > ZERO:
             chosen, left = link, left - roads.tracks[link].weight
     return chosen
 
@@ -38,11 +43,11 @@ def next_leg(lane: Track, leg: int) -> int:
 
 
 @inlined
-def following(roads: Roads, track: Track, leg: int, motion: Motion, driver: Driver) -> tuple[int, int]:
+def following(roads: Roads, track: Track, leg: int, car: Car, plan: Choices) -> tuple[int, int]:
     """The next track and its leg. The track is negative if there is none."""
     if track.target != NONE:
         return track.target, leg
-    return next_link(roads, track, leg, motion, driver), next_leg(track, leg)
+    return next_link(roads, track, leg, car, plan), next_leg(track, leg)
 
 
 @inlined
@@ -66,25 +71,25 @@ def bay_at(roads: Roads, lane: Track, offset: f32) -> int:
 
 
 @compiled
-def face_gate(roads: Roads, motion: Motion, driver: Driver, gate: int, leg: int, origin: f64) -> None:
+def face_gate(roads: Roads, car: Car, plan: Choices, gate: int, leg: int, origin: f64) -> None:
     """Set the stretch that a vehicle may not yet enter, and so where it has to stop."""
     stretch = roads.stretches[gate]
     track = roads.tracks[stretch.track]
-    motion.gate, motion.gate_leg, motion.gate_origin = gate, leg, origin
-    motion.to_gate = origin - motion.distance + stretch.start
-    motion.to_stop = motion.to_gate - f32(STOP_SHORT)
-    motion.asks, motion.leaves, motion.signal = True, False, NONE
+    car.gate.stretch, car.gate.leg, car.gate.origin = gate, leg, origin
+    car.gate.to_start = origin - car.motion.distance + stretch.start
+    car.gate.to_stop = car.gate.to_start - f32(STOP_SHORT)
+    car.gate.asks, car.gate.leaves, car.gate.signal = True, False, NONE
     if track.target != NONE:
         return
-    link = next_link(roads, track, leg, motion, driver)
+    link = next_link(roads, track, leg, car, plan)
     if link >= 0 and gate == track.last_stretch:
         entrance = roads.stretches[roads.tracks[link].first_stretch]
-        motion.signal, motion.signal_link = entrance.signal, entrance.link
+        car.gate.signal, car.gate.link = entrance.signal, entrance.link
     elif link == NONE and stretch.start >= track.change_until:
-        motion.asks = False
-        motion.to_stop -= stretch.start - track.change_until
-    elif link == ARRIVES and arrival_on(track, driver) <= stretch.start:
-        motion.asks, motion.leaves, motion.to_stop = False, True, FAR
+        car.gate.asks = False
+        car.gate.to_stop -= stretch.start - track.change_until
+    elif link == ARRIVES and arrival_on(track, car.driver) <= stretch.start:
+        car.gate.asks, car.gate.leaves, car.gate.to_stop = False, True, FAR
 
 
 @inlined
@@ -98,23 +103,23 @@ def point_on(roads: Roads, track: Track, offset: f32) -> tuple[f32, f32]:
 
 
 @inlined
-def _point_behind(roads: Roads, motion: Motion, back: f32) -> tuple[f32, f32]:
+def _point_behind(roads: Roads, motion: Motion, body: Footprint, back: f32) -> tuple[f32, f32]:
     track, offset, depth = motion.track, motion.offset - back, 0
-    while offset < ZERO and depth < TRAIL and motion.trail[depth] != NONE:
-        track = motion.trail[depth]
+    while offset < ZERO and depth < TRAIL and body.trail[depth] != NONE:
+        track = body.trail[depth]
         offset += roads.tracks[track].length
         depth += 1
     return point_on(roads, roads.tracks[track], offset)
 
 
 @compiled
-def place(pose: Pose, motion: Motion, roads: Roads, back: f32) -> f32:
+def place(pose: Pose, motion: Motion, body: Footprint, roads: Roads, back: f32) -> f32:
     """Lay the body along the chord from its rear's point to its front's, as they were `back` metres ago.
 
     Gives the chord's length.
     """
-    front_x, front_y = _point_behind(roads, motion, back)
-    rear_x, rear_y = _point_behind(roads, motion, back + motion.length)
+    front_x, front_y = _point_behind(roads, motion, body, back)
+    rear_x, rear_y = _point_behind(roads, motion, body, back + body.length)
     dx, dy = front_x - rear_x, front_y - rear_y
     chord = max(f32(math.sqrt(dx * dx + dy * dy)), f32(1e-6))
     pose.x, pose.y = HALF * (front_x + rear_x), HALF * (front_y + rear_y)
@@ -123,16 +128,16 @@ def place(pose: Pose, motion: Motion, roads: Roads, back: f32) -> f32:
 
 
 @compiled
-def place_between(pose: Pose, motion: Motion, roads: Roads, time: Time) -> None:
+def glide(pose: Write[Pose], motion: Motion, body: Footprint, roads: Roads, time: Time) -> None:
     """Set a pose to where its vehicle is at the end of this step, between two of its driver's decisions."""
-    if motion.moved > ZERO:
+    if body.moved > ZERO:
         steps_left = roads.every - 1 - time.step % roads.every
-        place(pose, motion, roads, motion.moved * f32(steps_left) / f32(roads.every))
+        place(pose, motion, body, roads, body.moved * f32(steps_left) / f32(roads.every))
 
 
 @compiled
-def stand(roads: Roads, motion: Motion, driver: Driver, pose: Pose) -> None:
+def stand(roads: Roads, car: Car, plan: Choices, pose: Pose) -> None:
     """Complete a vehicle that has been put in a bay of a lane."""
-    gate = bay_at(roads, roads.tracks[motion.track], motion.offset)
-    face_gate(roads, motion, driver, gate, motion.leg, motion.distance - motion.offset)
-    place(pose, motion, roads, ZERO)
+    gate = bay_at(roads, roads.tracks[car.motion.track], car.motion.offset)
+    face_gate(roads, car, plan, gate, car.motion.leg, car.motion.distance - car.motion.offset)
+    place(pose, car.motion, car.body, roads, ZERO)

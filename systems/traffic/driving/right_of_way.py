@@ -7,13 +7,30 @@ can always move. Lights, priority and people decide only when a ticket is given.
 
 from typing import NamedTuple
 
-from ecs import Column, Entity, Lookup, f32, f64, i64
+import numpy as np
+from numba import prange
+
+from ecs import Lookup, Time, Write, f32, f64, i64
 from systems.jit import compiled, inlined
-from systems.traffic.driving.idm import HALF, ONE, STANDING, TWO, ZERO, horizon, time_to
-from systems.traffic.driving.occupancy import INBOUND, Holder, Occupancy, join_queue, post_holder, rear_at, spare_room
+from systems.traffic.driving.idm import HALF, ONE, STANDING, TWO, ZERO, horizon, interval_of, time_to
+from systems.traffic.driving.occupancy import (
+    LONGEST_WAY,
+    Census,
+    Holder,
+    Holders,
+    ReportedCar,
+    RoadIndex,
+    describe_holder,
+    expect_holder,
+    holder_at,
+    post_holder,
+    rear_at,
+    spare_room,
+)
 from systems.traffic.driving.paths import has_room_for, next_leg, next_link
-from systems.traffic.elements import HOLDS, Driver, Holds, Motion
+from systems.traffic.elements import Driver, LanePlan
 from systems.traffic.network.crossings import DRIVERS_PATIENCE, Crossings, give_drivers_a_turn, is_taken
+from systems.traffic.network.districts import MOST_DISTRICTS, Districts
 from systems.traffic.network.lights import GO, STOP_FIRST, Lights, colour_of, green_together, stays_green, stays_open
 from systems.traffic.network.tables import LANE_END, NONE, STOP_SHORT, WAITING_POINT, Conflict, Roads, Stretch
 
@@ -21,8 +38,6 @@ from systems.traffic.network.tables import LANE_END, NONE, STOP_SHORT, WAITING_P
 PATIENCE = f32(45)
 # Seconds between a driver's leaving a conflict and the coming of one with priority.
 SAFETY_GAP = f32(1)
-# Drivers who must yield see others this many seconds away.
-FORESIGHT = f32(8)
 # The share of `accel` that the model keeps up from a standstill to town speeds.
 MEAN_ACCEL = f32(0.8)
 # The tail of a queue is taken to leave as much room as it covers in this many seconds.
@@ -36,7 +51,7 @@ OPEN, RED_LIGHT, NO_ROOM = range(3)
 
 
 class Way(NamedTuple):
-    """The stretches that a vehicle needs next. They are written after the last holder, with the new gate last."""
+    """The stretches that a vehicle needs next. They are written after its holders, with the new gate last."""
 
     verdict: int
     stretches: int
@@ -46,111 +61,131 @@ class Way(NamedTuple):
     full_bay: int
 
 
-@compiled
 def let_through(
-    index: Occupancy,
+    census: Write[Census],
+    index: Write[RoadIndex],
+    crossings: Write[Crossings],
+    plans: Lookup[LanePlan],
+    districts: Districts,
     roads: Roads,
     lights: Lights,
+    time: Time,
+) -> None:
+    """Each district answers those at its own gates. It writes nothing that another reads."""
+    now, interval = time.elapsed, interval_of(roads, time)
+    for district in prange(len(index.next_ticket)):
+        _answer(census, index, crossings, plans, districts, roads, lights, i64(district), now, interval)
+
+
+@compiled
+def _answer(
+    census: Census,
+    index: RoadIndex,
     crossings: Crossings,
-    motions: Column[Motion],
-    entities: Column[Entity],
-    drivers: Lookup[Driver],
-    holds: Lookup[Holds],
+    plans: Lookup[LanePlan],
+    districts: Districts,
+    roads: Roads,
+    lights: Lights,
+    district: int,
     now: f64,
     interval: f32,
 ) -> None:
     """Answer the first of each bay: the impatient, then those with priority, then those who must yield to them."""
-    askers, count = index.askers, 0
-    for row in range(len(motions)):
-        motion = motions[row]
-        is_near = motion.asks and motion.to_gate < FORESIGHT * (motion.speed + f32(6))
-        is_red = motion.signal != NONE and not stays_green(lights, motion.signal, motion.signal_link, interval)
-        if is_near and not is_red and index.bays[motion.gate].first == row and index.orders[row].lane == NONE:
-            askers[count] = row
-            if motion.refused > PATIENCE:
-                askers[count], askers[index.asker_count] = askers[index.asker_count], row
-                index.asker_count += 1
+    first, end = districts.first_gate[district], districts.first_gate[district + 1]
+    askers, count, impatient, next_ticket = np.empty(i64(end - first), np.int32), 0, 0, index.next_ticket[district]
+    for gate in range(first, end):
+        bay = index.bays[districts.gates[gate]]
+        if bay.asks and census.instructions[bay.first].lane == NONE:
+            askers[count] = bay.first
+            if census.cars[bay.first].patience.refused > PATIENCE:
+                askers[count], askers[impatient] = askers[impatient], bay.first
+                impatient += 1
             count += 1
     for is_last_round in (False, True):
         waiting, count = count, 0
         for number in range(waiting):
-            row = askers[number]
-            motion, driver, order = motions[row], drivers[entities[row]], index.orders[row]
-            forced_bay = motion.full_bay if motion.stood > RING_SECONDS and _is_in_ring(index, motions, row) else NONE
-            way = _find_way(index, roads, lights, row, motion, driver, forced_bay, interval)
-            is_due = motion.to_gate <= horizon(driver, motion.speed, interval)
-            order.refused, order.full_bay = is_due and way.verdict != RED_LIGHT, way.full_bay
+            row = i64(askers[number])
+            car, told = census.cars[row], census.instructions[row]
+            is_locked = car.motion.stood > RING_SECONDS and _is_in_ring(census, index, row)
+            way = _find_way(census, index, roads, lights, row, plans[car.entity], is_locked, interval)
+            is_due = car.gate.to_start <= horizon(car.driver, car.motion.speed, interval)
+            told.refused, told.full_bay = is_due and way.verdict != RED_LIGHT, way.full_bay
             if way.verdict != OPEN:
                 continue
-            yields = way.yields and motion.refused <= PATIENCE
+            yields = way.yields and car.patience.refused <= PATIENCE
             if not is_due or (yields and not is_last_round):
-                if not is_due or motion.speed > ONE:
-                    _announce(index, roads, way, motion, driver)
+                if not is_due or car.motion.speed > ONE:
+                    _announce(index, roads, way, car, census.holders[row])
                 askers[count] = row
                 count += is_due
                 continue
-            ticket = _ticket_for(index, roads, motion, driver, holds[entities[row]])
-            passable = _count_passable(index, roads, crossings, way, motion, driver, ticket, yields, now)
+            ticket = _ticket_for(roads, car, census.holders[row], next_ticket)
+            passable = _count_passable(census, index, roads, crossings, row, way, ticket, yields, now)
             if passable == way.stretches or 0 < way.waiting_point <= passable:
                 granted = way.stretches if passable == way.stretches else way.waiting_point
-                _grant(index, roads, crossings, row, way, granted, motion, driver, ticket, interval)
+                _grant(census, index, roads, crossings, row, way, granted, ticket, interval)
+                next_ticket += MOST_DISTRICTS
+    index.next_ticket[district] = next_ticket
 
 
 @compiled
 def _find_way(
-    index: Occupancy,
+    census: Census,
+    index: RoadIndex,
     roads: Roads,
     lights: Lights,
     row: int,
-    motion: Motion,
-    driver: Driver,
-    forced_bay: int,
+    plan: LanePlan,
+    is_locked: bool,
     interval: f32,
 ) -> Way:
-    number, leg, position = motion.gate, motion.gate_leg, f32(motion.distance - motion.gate_origin)
+    car = census.cars[row]
+    forced_bay = car.patience.full_bay if is_locked else NONE
+    number, leg, position = car.gate.stretch, car.gate.leg, f32(car.motion.distance - car.gate.origin)
     count, waiting_point, last_light = 0, 0, NONE
     yields = any_yields = roads.stretches[number].kind == WAITING_POINT
     keep_clear = False
     while True:
         stretch = roads.stretches[number]
         track = roads.tracks[stretch.track]
-        wanted = index.holders[index.holder_count + count]
+        wanted = census.holders[row].items[car.hold_count + count]
         wanted.stretch, wanted.leg, wanted.position = number, leg, position
-        is_full = motion.holds + count >= HOLDS - 1
+        is_full = car.hold_count + count >= LONGEST_WAY - 1
         if stretch.kind == WAITING_POINT:
-            if count and index.bays[number].first != NONE:
+            if count and index.bays[number].is_queued:
                 return Way(NO_ROOM, 0, 0, False, i64(number))
             waiting_point = waiting_point or count
         elif count:
-            if _ends_way(roads, stretch, leg, motion, driver, count):
-                fits = (
-                    motion.reserved == number or forced_bay == number or _fits(index, roads, number, driver, keep_clear)
-                )
+            if _ends_way(roads, stretch, leg, car, plan, count):
+                is_kept = car.patience.reserved == number or forced_bay == number
+                fits = is_kept or _fits(census, index, roads, number, car.driver, keep_clear)
                 return Way(OPEN if fits else NO_ROOM, count, waiting_point, any_yields, i64(NONE if fits else number))
-            if index.bays[number].first != NONE:
+            if index.bays[number].is_queued:
                 return Way(NO_ROOM, 0, 0, False, i64(number))
         if is_full:
             return Way(OPEN if count else NO_ROOM, count, waiting_point, any_yields, NONE)
 
         if stretch.kind == LANE_END:
-            link = next_link(roads, track, leg, motion, driver)
+            link = next_link(roads, track, leg, car, plan)
             number, leg, position = roads.tracks[link].first_stretch, next_leg(track, leg), position - track.length
             stretch, track = roads.stretches[number], roads.tracks[link]
             yields, must_halt = stretch.yields, stretch.stop
             if stretch.signal != NONE:
-                arrival = time_to(-position, motion.speed, MEAN_ACCEL * driver.accel, track.speed) if count else ZERO
+                arrival = (
+                    time_to(-position, car.motion.speed, MEAN_ACCEL * car.driver.accel, track.speed) if count else ZERO
+                )
                 is_green = stays_green(lights, stretch.signal, stretch.link, interval)
                 if not (is_green and stays_open(lights, stretch.signal, stretch.link, arrival)):
                     if last_light == NONE:
                         return Way(RED_LIGHT, 0, 0, False, NONE)
-                    is_staged = _is_staged(roads, lights, last_light, number, motion)
+                    is_staged = _is_staged(roads, lights, last_light, number, car)
                     return Way(OPEN if is_staged else NO_ROOM, count, waiting_point, any_yields, NONE)
                 colour, last_light = colour_of(lights, stretch.signal, stretch.link), number
                 yields, must_halt = yields and colour != GO, colour == STOP_FIRST
-            if must_halt and (motion.speed > STANDING or motion.to_stop > TWO) and motion.refused == ZERO:
+            if must_halt and (car.motion.speed > STANDING or car.gate.to_stop > TWO) and car.patience.refused == ZERO:
                 return Way(RED_LIGHT, 0, 0, False, NONE)
             wanted.stretch, wanted.leg, wanted.position = number, leg, position
-        wanted.yields, wanted.row = yields, row
+        wanted.yields = yields
         any_yields |= yields
         keep_clear |= stretch.keep_clear
         count += 1
@@ -161,44 +196,45 @@ def _find_way(
 
 
 @inlined
-def _ends_way(roads: Roads, bay: Stretch, leg: int, motion: Motion, driver: Driver, count: int) -> bool:
+def _ends_way(roads: Roads, bay: Stretch, leg: int, car: ReportedCar, plan: LanePlan, count: int) -> bool:
     """Whether to wait in a bay if need be. One with room for a single vehicle is passed, if nothing stops it there."""
     if bay.kind != LANE_END:
-        return has_room_for(bay, driver)
-    link = next_link(roads, roads.tracks[bay.track], leg, motion, driver)
-    if link < 0 or not has_room_for(bay, driver):
+        return has_room_for(bay, car.driver)
+    link = next_link(roads, roads.tracks[bay.track], leg, car, plan)
+    if link < 0 or not has_room_for(bay, car.driver):
         return link < 0
     entrance = roads.stretches[roads.tracks[link].first_stretch]
-    is_roomy = bay.start - f32(STOP_SHORT) - motion.space >= max(bay.bay_start, driver.size_length)
-    return is_roomy or entrance.signal != NONE or entrance.yields or entrance.stop or count >= HOLDS // 2
+    is_roomy = bay.start - f32(STOP_SHORT) - car.body.space >= max(bay.bay_start, car.driver.size_length)
+    return is_roomy or entrance.signal != NONE or entrance.yields or entrance.stop or count >= LONGEST_WAY // 2
 
 
 @inlined
-def _is_in_ring(index: Occupancy, motions: Column[Motion], row: int) -> bool:
+def _is_in_ring(census: Census, index: RoadIndex, row: int) -> bool:
     """Whether the queue for which it waits is, in the end, waiting for it. Then all move up together."""
-    head, bay = row, motions[row].full_bay
-    if bay != NONE and index.bays[bay].first == NONE and motions[row].stood > PATIENCE:
+    head, bay = census.cars[row], census.cars[row].patience.full_bay
+    if bay != NONE and index.bays[bay].first == NONE and head.motion.stood > PATIENCE:
         return True  # The room is only reserved, perhaps by one who cannot get past this vehicle.
     for _ in range(LONGEST_RING):
-        if motions[head].full_bay == NONE or motions[head].stood <= RING_SECONDS:
+        if head.patience.full_bay == NONE or head.motion.stood <= RING_SECONDS:
             return False
-        head = index.bays[motions[head].full_bay].first
-        if head == row or head < 0:
-            return head == row
+        awaited = index.bays[head.patience.full_bay].first
+        if awaited == row or awaited < 0:
+            return awaited == row
+        head = census.cars[awaited]
     return False
 
 
 @inlined
-def _is_staged(roads: Roads, lights: Lights, first: int, second: int, motion: Motion) -> bool:
+def _is_staged(roads: Roads, lights: Lights, first: int, second: int, car: ReportedCar) -> bool:
     """Whether the only way past two lights, with no room between them, is to wait between them all the same."""
     one, other = roads.stretches[first], roads.stretches[second]
     if one.signal == other.signal and not green_together(lights, one.signal, one.link, other.link):
         return True
-    return motion.refused > PATIENCE
+    return car.patience.refused > PATIENCE
 
 
 @inlined
-def _fits(index: Occupancy, roads: Roads, bay: int, driver: Driver, keep_clear: bool) -> bool:
+def _fits(census: Census, index: RoadIndex, roads: Roads, bay: int, driver: Driver, keep_clear: bool) -> bool:
     stretch, use = roads.stretches[bay], index.bays[bay]
     if use.load > ZERO and spare_room(index, roads, bay, driver) < f32(STOP_SHORT):
         return False
@@ -206,60 +242,59 @@ def _fits(index: Occupancy, roads: Roads, bay: int, driver: Driver, keep_clear: 
         return True
     # Those who have been let out at the far end may not have moved off yet.
     lane = index.tracks[stretch.track]
-    rear, speed = rear_at(index, lane, lane.first)
+    rear, speed = rear_at(census, lane, lane.first)
     return speed > TWO or rear + TAIL_SECONDS * speed - use.inbound >= driver.size_length + driver.min_gap
 
 
 @inlined
-def _announce(index: Occupancy, roads: Roads, way: Way, motion: Motion, driver: Driver) -> None:
-    for number in range(index.holder_count, index.holder_count + way.stretches):
-        wanted = index.holders[number]
+def _announce(index: RoadIndex, roads: Roads, way: Way, car: ReportedCar, holders: Holders) -> None:
+    for number in range(car.hold_count, car.hold_count + way.stretches):
+        wanted = holders.items[number]
         speed = roads.tracks[roads.stretches[wanted.stretch].track].speed
-        due = time_to(-wanted.position, motion.speed, MEAN_ACCEL * driver.accel, speed)
-        use = index.zones[wanted.stretch * roads.sizes + driver.size]
+        due = time_to(-wanted.position, car.motion.speed, MEAN_ACCEL * car.driver.accel, speed)
+        use = index.zones[wanted.stretch * roads.sizes + car.driver.size]
         if due < use.due:
             use.due, use.speed = due, speed
 
 
 @inlined
-def _ticket_for(index: Occupancy, roads: Roads, motion: Motion, driver: Driver, holds: Holds) -> int:
+def _ticket_for(roads: Roads, car: ReportedCar, holders: Holders, next_ticket: int) -> int:
     """Someone whom a light has caught inside a junction keeps their ticket, since others may be waiting on it."""
-    if motion.holds and motion.reserved == NONE:
-        last = holds.items[motion.holds - 1]
-        end = roads.zones[last.stretch * roads.sizes + driver.size].end
-        if motion.distance - last.origin + motion.to_gate < end + SHORT_OF_GATE:
+    if car.hold_count and car.patience.reserved == NONE:
+        last = holders.items[car.hold_count - 1]
+        if last.limit < roads.zones[last.stretch * roads.sizes + car.driver.size].end + SHORT_OF_GATE:
             return last.ticket
-    return index.next_ticket
+    return next_ticket
 
 
 @compiled
 def _count_passable(
-    index: Occupancy,
+    census: Census,
+    index: RoadIndex,
     roads: Roads,
     crossings: Crossings,
+    row: int,
     way: Way,
-    motion: Motion,
-    driver: Driver,
     ticket: int,
     yields: bool,
     now: f64,
 ) -> int:
     """How many of a way's stretches can be had. None, if somebody stands in any with no leave to move on."""
-    passable = way.stretches
+    car, passable = census.cars[row], way.stretches
     for number in range(way.stretches):
-        wanted = index.holders[index.holder_count + number]
-        zone = roads.zones[wanted.stretch * roads.sizes + driver.size]
+        wanted = census.holders[row].items[car.hold_count + number]
+        zone = roads.zones[wanted.stretch * roads.sizes + car.driver.size]
         top_speed = roads.tracks[roads.stretches[wanted.stretch].track].speed
         for entry in range(zone.first_conflict, zone.last_conflict):
             conflict = roads.conflicts[entry]
-            if _is_blocked(index, conflict, wanted, ticket):
+            if _is_blocked(census, index, conflict, wanted, row, ticket):
                 return 0
             gives_way = yields and wanted.yields and conflict.yields and number < passable
-            if gives_way and not _has_gap(index, conflict, wanted, motion, driver, top_speed):
+            if gives_way and not _has_gap(census, index, conflict, wanted, car, top_speed):
                 passable = number
         for entry in range(zone.first_crossing, zone.last_crossing):
             state = crossings.states[roads.footways[entry].crossing]
-            if motion.refused > DRIVERS_PATIENCE:
+            if car.patience.refused > DRIVERS_PATIENCE:
                 give_drivers_a_turn(state, now)
             if is_taken(state, now):
                 passable = min(passable, number)
@@ -267,11 +302,11 @@ def _count_passable(
 
 
 @inlined
-def _is_blocked(index: Occupancy, conflict: Conflict, wanted: Holder, ticket: int) -> bool:
+def _is_blocked(census: Census, index: RoadIndex, conflict: Conflict, wanted: Holder, row: int, ticket: int) -> bool:
     number = index.zones[conflict.zone].holder
     while number != NONE:
-        other = index.holders[number]
-        if other.position < conflict.other_end and other.row != wanted.row:
+        other = holder_at(census, number)
+        if other.position < conflict.other_end and number // LONGEST_WAY != row:
             if other.ticket < ticket:
                 if other.limit < conflict.other_end + SHORT_OF_GATE and not other.leaves:
                     return True
@@ -283,18 +318,18 @@ def _is_blocked(index: Occupancy, conflict: Conflict, wanted: Holder, ticket: in
 
 @inlined
 def _has_gap(
-    index: Occupancy, conflict: Conflict, wanted: Holder, motion: Motion, driver: Driver, top_speed: f32
+    census: Census, index: RoadIndex, conflict: Conflict, wanted: Holder, car: ReportedCar, top_speed: f32
 ) -> bool:
     """Whether those with priority will have passed when this vehicle comes, or come only after it has passed."""
-    use, accel = index.zones[conflict.zone], MEAN_ACCEL * driver.accel
+    use, accel = index.zones[conflict.zone], MEAN_ACCEL * car.driver.accel
     out_of_the_way = min(conflict.end, conflict.other_start - conflict.lag)
-    gone = time_to(out_of_the_way - wanted.position, motion.speed, accel, top_speed)
+    gone = time_to(out_of_the_way - wanted.position, car.motion.speed, accel, top_speed)
     if use.due + conflict.other_start / use.speed < gone + SAFETY_GAP:
         return False
-    there = time_to(conflict.start - wanted.position, motion.speed, accel, top_speed)
+    there = time_to(conflict.start - wanted.position, car.motion.speed, accel, top_speed)
     passed, number = min(conflict.other_end, conflict.start - conflict.lead), use.holder
     while number != NONE:
-        other = index.holders[number]
+        other = holder_at(census, number)
         if passed - other.position > other.speed * (there + HALF):
             return False
         number = other.next
@@ -303,28 +338,26 @@ def _has_gap(
 
 @inlined
 def _grant(
-    index: Occupancy,
+    census: Census,
+    index: RoadIndex,
     roads: Roads,
     crossings: Crossings,
     row: int,
     way: Way,
     count: int,
-    motion: Motion,
-    driver: Driver,
     ticket: int,
     interval: f32,
 ) -> None:
-    order, first = index.orders[row], index.holder_count
-    order.first_grant, order.grants, order.refused = first, count, False
-    gate, last_gate = index.holders[first + count], index.holders[first + way.stretches].stretch
-    to_gate = roads.stretches[gate.stretch].start - gate.position
-    for number in range(first, first + count):
-        index.holders[number].ticket = ticket
-        post_holder(index, roads, crossings, motion, driver, to_gate, interval)
-    index.holder_count += 1
-    index.next_ticket += 1
-    join_queue(index.bays[gate.stretch], row, motion.space, INBOUND + ticket)
-    index.bays[gate.stretch].inbound += motion.space
+    car, told, wanted = census.cars[row], census.instructions[row], census.holders[row].items
+    told.grants, told.refused = count, False
+    gate, last_gate = wanted[car.hold_count + count], wanted[car.hold_count + way.stretches].stretch
+    for number in range(car.hold_count, car.hold_count + count):
+        wanted[number].ticket = ticket
+        describe_holder(wanted[number], car, roads.stretches[gate.stretch].start - gate.position, interval)
+        post_holder(index, roads, crossings, wanted[number], row * LONGEST_WAY + number, car.driver.size)
+        expect_holder(index, roads, wanted[number], car, interval)
+    bay = index.bays[gate.stretch]
+    bay.load, bay.inbound, bay.is_queued = bay.load + car.body.space, bay.inbound + car.body.space, True
     if count < way.stretches:
-        order.reserved = last_gate
-        index.bays[last_gate].load += motion.space
+        told.reserved = last_gate
+        index.bays[last_gate].load += car.body.space

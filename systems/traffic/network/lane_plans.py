@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 import ecs
-from ecs import Column, i32, u32
+from ecs import Column
 from systems.jit import compiled
 from systems.traffic.network.layout import MOST_LANES, Layout
 from systems.traffic.network.parts import Connection, Network
-from systems.traffic.network.tables import ARRIVES, NONE, Choice, Track
+from systems.traffic.network.tables import ARRIVES, NONE, Choice, Roads, Track
 
 # A change of lanes costs this over the metres that there are for it. Costs this near count as equal, so a
 # change is left for later if it will then have 250 m. A vehicle may enter in a lane that leaves it 100 m.
@@ -19,55 +19,62 @@ WILL_DO = 1.0
 LAST_RESORT = 1000.0
 
 
-class Leg(ecs.Record):
-    """One road of a route."""
+@compiled
+def plan_lanes(
+    tracks: Column[Track], first_lanes: np.ndarray, class_bit: int, choices: Any, end: int, is_stuck: np.ndarray
+) -> None:
+    """Fill in the choices of one route, which come before `end` in a column or a buffer.
 
-    first_lane: i32
-    first_choice: i32
-    class_bit: u32
-    is_last: bool
-    is_stuck: bool
-    """Whether no lane of it leads to a lane of the next road from which the route goes on."""
+    A road is stuck if no lane of it leads to a lane of the next from which the route goes on.
+    """
+    staying, best, next_road = np.empty(MOST_LANES), np.empty(MOST_LANES), NONE
+    for number in range(len(first_lanes) - 1, -1, -1):
+        first, count = first_lanes[number], tracks[first_lanes[number]].lanes
+        end -= count
+        is_stuck[number] = True
+        for lane in range(count):
+            track, link, other_link, staying[lane] = tracks[first + lane], NONE, NONE, np.inf
+            if next_road == NONE and track.allow & class_bit:
+                link, other_link, staying[lane] = ARRIVES, ARRIVES, 0.0
+            for each in range(track.first_link, track.first_link + track.links):
+                target = tracks[tracks[each].target]
+                if target.road == next_road and tracks[each].allow & class_bit:
+                    cost = best[target.lane] + (0.0 if tracks[each].weight > 0 else LAST_RESORT)
+                    if cost < staying[lane] - TOLERANCE:
+                        link, other_link, staying[lane] = each, each, cost
+                    elif cost < staying[lane] + TOLERANCE:
+                        other_link = each
+            choices[end + lane] = Choice(link, other_link, 0, False)
+            is_stuck[number] &= link == NONE
+        for lane in range(count):
+            choice = choices[end + lane]
+            shift, cost, lowest = _best_change(tracks, first, class_bit, staying, lane)
+            will_do = choice.link != NONE and staying[lane] <= lowest + WILL_DO
+            choices[end + lane] = Choice(choice.link, choice.other_link, shift, will_do)
+            best[lane] = 0.0 if is_stuck[number] else cost
+        next_road = tracks[first].road
 
 
 @ecs.kernel(error_model="numpy")
-def plan_lanes(tracks: Column[Track], legs: Column[Leg], choices: Column[Choice]) -> None:
-    staying, best = np.zeros(MOST_LANES), np.zeros(MOST_LANES)
-    for number in range(len(legs) - 1, -1, -1):
-        leg, next_road = legs[number], tracks[legs[min(number + 1, len(legs) - 1)].first_lane].road
-        count = tracks[leg.first_lane].lanes
-        leg.is_stuck = True
-        for lane in range(count):
-            track, choice = tracks[leg.first_lane + lane], choices[leg.first_choice + lane]
-            choice.link, choice.other_link, staying[lane] = NONE, NONE, np.inf
-            if leg.is_last and track.allow & leg.class_bit:
-                choice.link, choice.other_link, staying[lane] = ARRIVES, ARRIVES, 0.0
-            for link in range(track.first_link, track.first_link + (0 if leg.is_last else track.links)):
-                target = tracks[tracks[link].target]
-                if target.road == next_road and tracks[link].allow & leg.class_bit:
-                    cost = best[target.lane] + (0.0 if tracks[link].weight > 0 else LAST_RESORT)
-                    if cost < staying[lane] - TOLERANCE:
-                        choice.link, choice.other_link, staying[lane] = link, link, cost
-                    elif cost < staying[lane] + TOLERANCE:
-                        choice.other_link = link
-            leg.is_stuck &= choice.link == NONE
-        for lane in range(count):
-            choice = choices[leg.first_choice + lane]
-            choice.shift, cost, lowest = _best_change(tracks, leg, staying, lane)
-            choice.will_do = choice.link != NONE and staying[lane] <= lowest + WILL_DO
-            best[lane] = 0.0 if leg.is_stuck else cost
+def plan_routes(roads: Roads, first_lanes: np.ndarray, routes: np.ndarray, is_stuck: np.ndarray) -> None:
+    """Each row of `routes` has where one starts and ends among `first_lanes`, its class, and where its choices end."""
+    for route in range(len(routes)):
+        first, end = routes[route, 0], routes[route, 1]
+        plan_lanes(
+            roads.tracks, first_lanes[first:end], routes[route, 2], roads.choices, routes[route, 3], is_stuck[first:end]
+        )
 
 
 @compiled
-def _best_change(tracks: Column[Track], leg: Leg, staying: np.ndarray, lane: int) -> tuple[int, float, float]:
+def _best_change(
+    tracks: Column[Track], first: int, class_bit: int, staying: np.ndarray, lane: int
+) -> tuple[int, float, float]:
     """The side on which there is a better lane, the least cost of the rest of the route, and that lane's."""
-    track = tracks[leg.first_lane + lane]
+    track = tracks[first + lane]
     shift, cost, lowest = 0, staying[lane], staying[lane] - TOLERANCE
     for side in (-1, 1):
         other = lane + side
-        while (
-            track.change_room > 0 and 0 <= other < track.lanes and tracks[leg.first_lane + other].allow & leg.class_bit
-        ):
+        while track.change_room > 0 and 0 <= other < track.lanes and tracks[first + other].allow & class_bit:
             cost = min(cost, staying[other] + abs(other - lane) * CHANGE_COST / track.change_room)
             if staying[other] + abs(other - lane) * 1e-3 < lowest:
                 shift, lowest = side, staying[other] + abs(other - lane) * 1e-3

@@ -13,8 +13,7 @@ import numpy as np
 import ecs
 from ecs import Column, f32, i32
 from systems.jit import inlined
-from systems.traffic.driving.overlaps import rectangles_overlap
-from systems.traffic.elements import TRAIL, Pose
+from systems.traffic.network.bodies import TRAIL, Pose, rectangles_overlap
 from systems.traffic.network.columns import column_of
 from systems.traffic.network.layout import Layout
 

@@ -44,7 +44,7 @@ def read_network(path: str | os.PathLike[str], additional: Iterable[str | os.Pat
         reader = require("sumolib.net", "roads", "reading a SUMO network").NetReader(
             withInternal=True, withPedestrianConnections=True, withMacroConnectors=True
         )
-        features, programs = Features(Path(path).name), {}
+        features, programs, responses = Features(Path(path).name), {}, {}
         reader.startElement("net", {"version": "1.0"})
         for node in elements(Path(path)):
             with _at(node):
@@ -53,6 +53,9 @@ def read_network(path: str | os.PathLike[str], additional: Iterable[str | os.Pat
                     continue
                 features.see(node)
                 _feed(reader, node)
+                # sumolib offers who yields to whom only pair by pair, each by a search of the junction.
+                for request in node.findall("request"):
+                    responses[node.attrib["id"], int(request.attrib["index"])] = request.attrib["response"]
     for extra in additional:
         with _reading(extra):
             for node in elements(Path(extra)):
@@ -73,7 +76,7 @@ def read_network(path: str | os.PathLike[str], additional: Iterable[str | os.Pat
             signals.append(Signal(node.attrib["id"], phases, float(node.get("offset", 0))))
     with _reading(path):
         try:
-            return _Converter(reader.getNet(), signals, features).network()
+            return _Converter(reader.getNet(), signals, features, responses).network()
         except TrafficError:
             raise
         except (KeyError, IndexError, ValueError) as error:
@@ -148,8 +151,10 @@ def _is_for_vehicles(lane: Any) -> bool:
 
 
 class _Converter:
-    def __init__(self, net: Any, signals: list[Signal], features: Features) -> None:
-        self._net, self._signals, self._features = net, signals, features
+    def __init__(
+        self, net: Any, signals: list[Signal], features: Features, responses: dict[tuple[str, int], str]
+    ) -> None:
+        self._net, self._signals, self._features, self._responses = net, signals, features, responses
         self._signal_numbers = {signal.name: number for number, signal in enumerate(signals)}
         self._signal_numbers |= dict.fromkeys(("", *features.unlit), NO_SIGNAL)
         self._places: dict[Any, tuple[int, int]] = {}
@@ -202,11 +207,10 @@ class _Converter:
             for link in lane.getOutgoing()
             if lane in self._places and link.getToLane() in self._places
         ]
-        # sumolib offers its table of who yields only pair by pair, each by a search of the junction.
         requests = [link.getJunctionIndex() for link in links]
         connections = []
         for link, request in zip(links, requests, strict=True):
-            response = node._prohibits.get(request, "")[::-1]
+            response = self._responses.get((node.getID(), request), "")[::-1]
             superiors = [number for number, other in enumerate(requests) if response[other : other + 1] == "1"]
             connections.append(self._connection(link, superiors))
         outline = _points(node.getShape())

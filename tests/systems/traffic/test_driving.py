@@ -9,7 +9,7 @@ import ecs
 from ecs import Column, Time, Write
 from systems import traffic
 from systems.traffic import DT, Crossing, Crossings, Junction, Motion, Network, Pose, Road, Signal, Trip, Vehicle
-from systems.traffic.driving.overlaps import find_overlaps
+from systems.traffic.elements import Gate, Patience
 from systems.traffic.gridlock import find_causes
 from systems.traffic.network.columns import column_of
 from tests.systems.traffic.layouts import CAR, crossroads, fork, line, link, ring, start, stream
@@ -121,8 +121,9 @@ def test_a_queue_keeps_the_junction_clear_and_its_gridlock_is_placed(bodies):
 def test_a_wait_for_room_is_gridlock_only_if_whoever_has_it_is_stuck(other, causes):
     waiting = {"gate": 0, "full_bay": 1, "reserved": -1, "stood": 400}
     other = waiting | {"full_bay": -1} | other
-    motions = column_of(Motion, **{name: np.array([waiting[name], other[name]]) for name in waiting})
-    assert find_causes(motions, 300).tolist() == causes
+    stood, gate, *rest = (np.array([waiting[name], other[name]]) for name in ("stood", "gate", "reserved", "full_bay"))
+    patience = column_of(Patience, reserved=rest[0], full_bay=rest[1])
+    assert find_causes(stood, column_of(Gate, stretch=gate), patience, 300).tolist() == causes
 
 
 def test_a_ring_of_full_lanes_moves_up_together(overlaps):
@@ -237,19 +238,16 @@ def test_no_vehicle_is_on_a_claimed_crossing_and_both_get_turns(bodies, x, peopl
     assert 4 <= (done.over - done.comes).min() <= (done.over - done.comes).max() < 30
 
 
-@ecs.kernel
-def count_overlaps(poses, vehicles):
-    return find_overlaps(poses, vehicles, np.empty(0, np.int64))
-
-
 @pytest.mark.parametrize(("count", "span", "middle"), [(5, 3, 0), (30, 20, 0), (600, 150, 0), (3000, 900, -5000)])
 def test_overlaps_are_found_as_shapely_finds_them(overlaps, count, span, middle):
-    random, world = np.random.default_rng(2), ecs.World()
+    random, (world, cars) = np.random.default_rng(2), start(ring(10 * count + 100), roaming=count)
     angle, (x, y) = random.uniform(0, 7, count), middle + random.uniform(-span, span, (2, count))
-    sizes = Vehicle(length=random.uniform(2, 16, count), width=random.uniform(1, 3, count))
-    world.spawn(count, Pose(x, y, np.cos(angle), np.sin(angle)), sizes)
-    query = world.query(Pose)
-    assert count_overlaps(query.read(Pose), query.read(Vehicle)) == overlaps(world) > count / 40
+    query, poses = world.query(Pose), Pose(x, y, np.cos(angle), np.sin(angle))
+    query.write(Vehicle, Vehicle(np.arange(count), 0, random.integers(2, 16, count), random.integers(1, 3, count)))
+    query.write(Pose, poses)
+    expected = overlaps(world)
+    world.step(DT)
+    assert cars.summary()["collisions"] == expected > count / 40
 
 
 @pytest.mark.parametrize(("bridges", "collisions"), [((), 1), ([(0, 2)], 0)])

@@ -1,0 +1,97 @@
+"""Adding the resources, the vehicles and the processors of traffic to a world."""
+
+import numpy as np
+
+import ecs
+from systems.traffic.demand import Demand
+from systems.traffic.driving.entering import Newcomer
+from systems.traffic.driving.itineraries import Depot
+from systems.traffic.driving.occupancy import Census, RoadIndex, make_index
+from systems.traffic.driving.overlaps import Bridges
+from systems.traffic.driving.processors import make_processors
+from systems.traffic.elements import RoadEntry, Tally, VehicleCounts
+from systems.traffic.migration import migrate
+from systems.traffic.network.columns import column_of
+from systems.traffic.network.crossings import make_crossings
+from systems.traffic.network.districts import make_districts
+from systems.traffic.network.lights import make_lights
+from systems.traffic.network.parts import Network, TrafficError
+from systems.traffic.network.tables import Roads
+from systems.traffic.preparation import Preparation
+
+
+def install_traffic(
+    world: ecs.World,
+    network: Network,
+    demand: Demand,
+    seed: int,
+    origin: tuple[float, float],
+    every: int,
+    glide: bool,
+    itineraries: bool,
+) -> Preparation:
+    """Nothing is added unless all can be."""
+    if every < 1:
+        raise TrafficError(f"`every` must be 1 or more, not {every}")
+    lights = make_lights(network.signals)
+    prepared = Preparation(network, demand, seed, origin, itineraries)
+    prepared.roads.every = every
+    made = [lights, *_make_resources(prepared, network, itineraries, world.time.elapsed)]
+    saved = {type(resource): resource for resource in world.resources()}
+    if Roads in saved:
+        _resume(saved, {type(resource): resource for resource in made})
+    elif demand.roaming:
+        world.spawn(demand.roaming, *prepared.fleet.scatter(prepared.roads, len(demand.trips)))
+    for resource in made:
+        if type(resource) not in saved:
+            world.add_resource(resource)
+    migrate(world)
+    districts = len(world.resource(RoadIndex).next_ticket)
+    world.add_processors(
+        make_processors(every, glides=glide, trips=bool(demand.trips), itineraries=itineraries, districts=districts)
+    )
+    return prepared
+
+
+def _make_resources(prepared: Preparation, network: Network, itineraries: bool, now: float) -> list[ecs.Resource]:
+    fleet, roads, demand = prepared.fleet, prepared.roads, prepared.demand
+    entered, arrived, driven = (np.full(fleet.count, np.nan) for _ in range(3))
+    entered[len(demand.trips) :] = now
+    most_space = max(each.length + each.min_gap for each in demand.types)
+    districts = make_districts(roads, fleet.sizes[-1].longest, most_space)
+    models = column_of(RoadEntry, vehicle=fleet.vehicles[fleet.count :], driver=fleet.drivers[fleet.count :])
+    return [
+        roads,
+        districts,
+        Bridges(np.array([min(pair) << 32 | max(pair) for pair in network.bridges], np.int64)),
+        make_crossings(network.crossings),
+        make_index(roads, len(districts.first_lane) - 1, itineraries),
+        Census(),
+        prepared.timetable,
+        Newcomer(),
+        Depot(models, np.array([each.speed_deviation for each in demand.types], float), prepared.layout.first_lane),
+        Tally(entered, arrived, driven),
+        VehicleCounts(departed=demand.roaming, next_id=fleet.count),
+    ]
+
+
+def _resume(saved: dict[type, ecs.Resource], made: dict[type, ecs.Resource]) -> None:
+    """Check that the saved traffic is this one, and put back the arrays that a checkpoint left out as unchanged."""
+    arrays = [
+        (saved[kind], name, getattr(fresh, name))
+        for kind, fresh in made.items()
+        for name in kind.__annotations__
+        if kind in saved and kind is not Census and isinstance(getattr(fresh, name), np.ndarray)
+    ]
+    if any(len(getattr(owner, name)) not in (0, len(array)) for owner, name, array in arrays) or any(
+        getattr(saved[kind], name) != getattr(made[kind], name)
+        for kind, name in ((Roads, "every"), (RoadIndex, "reroutes"))
+        if kind in saved
+    ):
+        raise TrafficError(
+            "this world already has traffic, with another network, demand or `every`, "
+            "or made by the other of Traffic and add_traffic"
+        )
+    for owner, name, array in arrays:
+        if not len(getattr(owner, name)):
+            setattr(owner, name, array)
