@@ -31,7 +31,7 @@ def make_processors(every: int, *, glides: bool, trips: bool, itineraries: bool,
         (index_roads, True, by_district),
         (admit_trips, trips, {}),
         (admit_itineraries, itineraries, {"all_of": [Itinerary], "none_of": [Motion], "parallel": False}),
-        (let_through, True, by_district),
+        (let_through, True, by_district | {"name": "direct_traffic"}),
         (drive, True, {"all_of": _VEHICLES, "checked": False}),
         (glide, glides and every > 1, {"every": 1}),
     ]
