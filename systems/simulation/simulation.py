@@ -115,7 +115,7 @@ class Simulation:
             vehicles.add_measures(world)
         if vehicles:
             with at(scenario.file):
-                vehicles.add_traffic(world, self.origin, bool(loaded))
+                vehicles.add_traffic(world, self.origin)
         if self._files:
             self._files.attach(world, crowd.site_plan if crowd else None, vehicles)
         if crowd:

@@ -23,7 +23,7 @@ from systems.scenario import Scenario, ScenarioError
 from systems.scenario.errors import at
 from systems.scenario.roads import VEHICLE_STEP
 from systems.simulation.ending import Ending, time_of
-from systems.traffic import ELEMENTS, Motion, Network, Pose, Traffic, TrafficError, Vehicle, read_demand, read_network
+from systems.traffic import Motion, Network, Pose, Traffic, TrafficError, Vehicle, read_demand, read_network
 from systems.traffic.network.road_map import RoadMap
 
 # Simulated seconds between samples of who is waiting where, and samples between looks for gridlock.
@@ -77,7 +77,7 @@ class ScenarioTraffic:
         world.add_resource(make_traffic_log(*sizes, self._sample_steps * self._dt))
         world.add_processors(measure_traffic)
 
-    def add_traffic(self, world: ecs.World, origin: NDArray[np.float64], loaded: bool) -> None:
+    def add_traffic(self, world: ecs.World, origin: NDArray[np.float64]) -> None:
         """`origin` is where the world's (0, 0) is in the network."""
         self._origin, scenario = origin, self._scenario
         # A step that was shortened for people or for frames leaves drivers as they were.
@@ -85,11 +85,6 @@ class ScenarioTraffic:
         parts = self.roads.network, self.demand
         options: dict[str, Any] = {"seed": scenario.seed, "origin": tuple(origin), "every": every}
         with _blamed():
-            if loaded:  # A checkpoint leaves out what the scenario makes. It later gives these their saved values.
-                fresh = Traffic(ecs.World(), *parts, **options).world
-                kinds: list[Any] = [kind for kind in ELEMENTS if issubclass(kind, ecs.Resource)]
-                for kind in kinds:
-                    world.add_resource(fresh.resource(kind))
             self._traffic = Traffic(world, *parts, **options)
         self.unsupported = [*self._traffic.notes, *self._too_late()]
 
