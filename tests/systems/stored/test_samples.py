@@ -67,7 +67,8 @@ def test_all_that_was_measured_is_kept_and_the_run_goes_on(tmp_path, name):
     assert (out / "areas.csv").read_bytes().startswith(stored["areas.csv"])
     assert result.areas["time"].tolist() == [half / 2 for half in range(int(2 * result.summary["simulated_time"]) + 1)]
     assert result.maps["jam_time"].sum() == pytest.approx(result.people["jam_time"].sum())
-    assert all(line["count"] in (12, 40) for line in result.summary["lines"].values())
+    before, after = (set(zip(each.crossings["id"], each.crossings["time"], strict=True)) for each in (paused, result))
+    assert before and before < after and len(after) == len(set(result.crossings["id"]))
 
 
 def test_a_lost_areas_file_of_format_1_is_refused(tmp_path):
