@@ -19,7 +19,7 @@ from tests.systems.view import browsers
 
 ASPECTS = {COLOURS[name]: name for name in ("green", "amber", "red", "off")}
 # The stop lines of those who come from the north and from the west, and an end of the crossing of the north road.
-PLACES = {"north": (-1.6, 7), "west": (-7, -1.6), "kerb": (3.2, 5.2)}
+PLACES = {"north": (-1.6, 7.4), "west": (-7.4, -1.6), "kerb": (3.4, 5.7)}
 SHOWN = {5: ("green", "red", "red"), 28: ("amber", "red", "red"), 31: ("red", "green", "green")}
 
 
@@ -81,9 +81,9 @@ def test_a_lane_with_several_lights_has_its_right_turn_on_the_right():
     signals = RoadMap(
         traffic.Network([traffic.Road("a", [lane])], [traffic.Junction("a", (0, 0), ways)], [signal])
     ).signals
-    assert {each.aspect_at(0): each.lines[0, :, 1].tolist() for each in signals} == {
+    assert {each.aspect_at(0): each.lines[0, :, 1].round(6).tolist() for each in signals} == {
         "green": [-1.5, -0.5],
-        "amber": pytest.approx([-0.5, 0.5]),
+        "amber": [-0.5, 0.5],
         "red": [0.5, 1.5],
     }
     assert {each.aspect_at(time) for each in signals for time in (5 - 1e-9, 14.9, 25)} == {"off"}
