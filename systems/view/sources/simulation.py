@@ -56,6 +56,8 @@ class _Simulated(WorldSource):
         vehicles = self._simulation._vehicles
         if vehicles is None or (id := vehicles.id_of(entity)) is None:
             return details
+        if not 0 <= id < len(vehicles.demand.trips):  # A processor has spawned it.
+            return details | {"title": f"Vehicle {id}"}
         trip = vehicles.demand.trips[id]
         rows = [("name", trip.name), ("type", vehicles.demand.types[trip.type].name), ("to road", trip.route[-1])]
         return {"title": f"Vehicle {id}", "sections": [("", rows), *details["sections"]]}
@@ -79,7 +81,8 @@ class TrafficSource(_Simulated):
 
     def _colouring(self, field: FieldPath) -> Colouring:
         if field == self._type:
-            return Key("type", lambda index: self._vehicles.demand.types[index].name)
+            names = dict(enumerate(kind.name for kind in self._vehicles.demand.types))
+            return Key("type", lambda index: names.get(index, "other"))
         return vehicle_speed_scale() if field == self._speed else super()._colouring(field)
 
     def title_of(self, field: FieldPath) -> str:

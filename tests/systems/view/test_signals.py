@@ -13,9 +13,11 @@ from PIL import Image, ImageSequence
 import ecs
 from systems import crowd, traffic, view
 from systems.drawing.scene import COLOURS
+from systems.geometry.signal_lines import SignalLines
 from systems.traffic.network.road_map import RoadMap
 from tests.systems.streets import CROSSROADS
 from tests.systems.view import browsers
+from tests.systems.view.notebook.test_player import Browser, Loop
 
 ASPECTS = {COLOURS[name]: name for name in ("green", "amber", "red", "off")}
 # The stop lines of those who come from the north and from the west, and an end of the crossing of the north road.
@@ -55,6 +57,15 @@ def test_a_frame_of_a_folder_or_of_a_simulation_shows_each_light(scenario, folde
     for time, expected in SHOWN.items():
         simulation.advance(time - simulation.time)
         assert aspects_in(view.draw_frame(folder, time=time)) == aspects_in(view.draw_frame(simulation)) == expected
+
+
+def test_a_live_view_is_sent_the_programs_and_the_time(scenario):
+    simulation = crowd.Simulation(scenario, threads=1)
+    browser = Browser(Loop(), simulation)
+    simulation.advance(28)
+    time, sent = browser.latest()["time"], browser.player.watched.scene.to_json()["signals"]
+    assert time == 28
+    assert {SignalLines.from_json(each).aspect_at(time) for each in sent} == {"amber", "red"}
 
 
 def test_the_lights_of_any_world_are_those_that_its_traffic_goes_by():
