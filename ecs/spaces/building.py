@@ -172,6 +172,19 @@ def _lay_out_strips(index: SpaceIndex) -> None:
         arena.start, arena.end = taken, taken
 
 
+@inlined
+def _copy_value(target: int, source: int, size: int) -> None:
+    """Two copies of a fixed length, which may overlap, are far quicker than a call of `memcpy`."""
+    if 8 <= size <= 16:
+        copy_bytes(target, source, 8)
+        copy_bytes(target + size - 8, source + size - 8, 8)
+    elif 16 < size <= 32:
+        copy_bytes(target, source, 16)
+        copy_bytes(target + size - 16, source + size - 16, 16)
+    else:
+        copy_bytes(target, source, size)
+
+
 @helper
 def _scatter_column(target: int, source: int, stride: int, size: int, targets: int, count: int) -> None:
     if size == 4:
@@ -182,7 +195,7 @@ def _scatter_column(target: int, source: int, stride: int, size: int, targets: i
             store_i64(target + 8 * load_i32(targets + 4 * row), load_i64(source + stride * row))
     else:
         for row in range(count):
-            copy_bytes(target + size * load_i32(targets + 4 * row), source + stride * row, size)
+            _copy_value(target + size * load_i32(targets + 4 * row), source + stride * row, size)
 
 
 @helper
@@ -217,7 +230,7 @@ def _reorder(values: int, size: int, order: int, count: int, spare: int) -> None
             store_i64(values + 8 * rank, load_i64(spare + 8 * sorted_position(order, rank)))
     else:
         for rank in range(count):
-            copy_bytes(values + size * rank, spare + size * sorted_position(order, rank), size)
+            _copy_value(values + size * rank, spare + size * sorted_position(order, rank), size)
 
 
 @helper

@@ -1,6 +1,9 @@
 """A stable sort of f32s."""
 
+import math
+
 from ecs.jit.kernel import helper, inlined
+from ecs.jit.lanes import from_bits, load_f32
 from ecs.jit.primitives import fill_bytes, load_i32, load_i64, store_i32, store_i64
 
 FEW = 24  # Insertion is the quicker way to sort this many.
@@ -16,8 +19,7 @@ def sort_bytes(count: int) -> int:
 
 @inlined
 def _keyed(floats: int, position: int) -> int:
-    bits = load_i32(floats + 4 * position)
-    return (bits ^ (bits >> 31 & 0x7FFFFFFF)) << 32 | position
+    return _ordered(load_i32(floats + 4 * position)) << 32 | position
 
 
 @inlined
@@ -26,17 +28,69 @@ def _tally(tallies: int, digit: int, word: int) -> int:
     return tallies + 4 * (RADIX * digit + byte)
 
 
+@inlined
+def _insert(words: int, place: int, word: int) -> None:
+    while place and load_i64(words + 8 * place - 8) > word:
+        store_i64(words + 8 * place, load_i64(words + 8 * place - 8))
+        place -= 1
+    store_i64(words + 8 * place, word)
+
+
+@inlined
+def _ordered(bits: int) -> int:
+    """From the bits of an f32 to an integer that is in the same order, and back."""
+    return bits ^ (bits >> 31 & 0x7FFFFFFF)
+
+
+@inlined
+def _sort_evenly_spread(floats: int, count: int, words: int, tallies: int) -> bool:
+    """Deal them into buckets of one width, and finish by insertion. It gives up if any bucket gets more than a few."""
+    least = most = _ordered(load_i32(floats))
+    for position in range(count):
+        key = _ordered(load_i32(floats + 4 * position))
+        least, most = min(least, key), max(most, key)
+    low, buckets = from_bits(_ordered(least)) * 1.0, 2 * count
+    width = from_bits(_ordered(most)) - low
+    if not 0 < width < math.inf:
+        return False
+    scale, taken, fullest = (buckets - 1) / width, 0, 0
+    fill_bytes(tallies, 0, 4 * buckets)
+    for position in range(count):
+        tally = tallies + 4 * int((load_f32(floats + 4 * position) - low) * scale)
+        store_i32(tally, load_i32(tally) + 1)
+    for bucket in range(buckets):
+        these = load_i32(tallies + 4 * bucket)
+        store_i32(tallies + 4 * bucket, taken)
+        taken, fullest = taken + these, max(fullest, these)
+    if fullest > FEW:
+        return False
+    for position in range(count):
+        tally = tallies + 4 * int((load_f32(floats + 4 * position) - low) * scale)
+        place = load_i32(tally)
+        store_i32(tally, place + 1)
+        store_i64(words + 8 * place, _keyed(floats, position))
+    # Most buckets hold two at most. One pass of exchanges, which has no branch to guess, puts those in order.
+    greatest = load_i64(words)
+    for place in range(1, count):
+        word = load_i64(words + 8 * place)
+        store_i64(words + 8 * place - 8, min(word, greatest))
+        greatest = max(word, greatest)
+    store_i64(words + 8 * count - 8, greatest)
+    for place in range(1, count):
+        if load_i64(words + 8 * place - 8) > load_i64(words + 8 * place):
+            _insert(words, place, load_i64(words + 8 * place))
+    return True
+
+
 @helper
 def sort_floats(floats: int, count: int, scratch: int) -> int:
     """Give the address of `count` i64s in `scratch`, whose low halves are the floats' positions in rising order."""
     words, spare, tallies = scratch, scratch + 8 * count, scratch + 16 * count
     if count <= FEW:
         for position in range(count):
-            word, place = _keyed(floats, position), position
-            while place and load_i64(words + 8 * place - 8) > word:
-                store_i64(words + 8 * place, load_i64(words + 8 * place - 8))
-                place -= 1
-            store_i64(words + 8 * place, word)
+            _insert(words, position, _keyed(floats, position))
+        return words
+    if _sort_evenly_spread(floats, count, words, spare):
         return words
     fill_bytes(tallies, 0, TALLY_BYTES)
     for position in range(count):
