@@ -17,6 +17,7 @@ from ecs.spaces.declaration import Space, placing_of
 from ecs.spaces.in_python import PythonSpace
 from ecs.spaces.index import SERIAL, SpaceIndex, Z
 from ecs.spaces.searches.forecast import FORECAST_BYTES, start_forecast
+from ecs.spaces.searches.groups import find_within_each
 from ecs.spaces.searches.nearest import find_nearest
 from ecs.spaces.searches.within import find_within
 from ecs.spaces.state import Spaces
@@ -90,8 +91,8 @@ class SpaceParameter(Parameter):
         self._state = self._spaces.state(self.cls)
         if not self.host.in_python:
             index = self._state.index
-            index.within_code, index.nearest_code = (
-                code_address(each, int, int) for each in (find_within, find_nearest)
+            index.within_code, index.within_each_code, index.nearest_code = (
+                code_address(each, int, int) for each in (find_within, find_within_each, find_nearest)
             )
         return self._state.argument(self._follows)
 

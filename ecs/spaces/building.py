@@ -31,6 +31,7 @@ from ecs.spaces.members import Members, run_at, run_column
 from ecs.spaces.numbers import read_integer, read_number
 from ecs.spaces.slicing import plan_slices, sample_column, sample_shift, sampled_member
 from ecs.spaces.sorting import sort_bytes, sort_floats, sorted_position
+from ecs.storage.rows import copy_value
 
 IDLE, READING, CLASSIFYING, SCATTERING, SORTING = range(5)
 LEAST_PART = 8192  # Members. Fewer are not worth waking a thread for.
@@ -148,7 +149,10 @@ def _classify(index: SpaceIndex, start: int, end: int, tallies: int) -> None:
             if index.has_z:
                 strip += slicing.strip_count * slice_of(slicing.z_edges, slicing.slab_count, load_f32(zs + 4 * member))
             store_i32(index.targets + 4 * member, ~strip)
-            store_i32(tallies + 4 * strip, load_i32(tallies + 4 * strip) + 1)
+    for member in range(start, end):  # Apart, so that no store's address has to wait for a search of the edges.
+        target = load_i32(index.targets + 4 * member)
+        if target < 0:
+            store_i32(tallies + 4 * ~target, load_i32(tallies + 4 * ~target) + 1)
 
 
 @helper
@@ -172,19 +176,6 @@ def _lay_out_strips(index: SpaceIndex) -> None:
         arena.start, arena.end = taken, taken
 
 
-@inlined
-def _copy_value(target: int, source: int, size: int) -> None:
-    """Two copies of a fixed length, which may overlap, are far quicker than a call of `memcpy`."""
-    if 8 <= size <= 16:
-        copy_bytes(target, source, 8)
-        copy_bytes(target + size - 8, source + size - 8, 8)
-    elif 16 < size <= 32:
-        copy_bytes(target, source, 16)
-        copy_bytes(target + size - 16, source + size - 16, 16)
-    else:
-        copy_bytes(target, source, size)
-
-
 @helper
 def _scatter_column(target: int, source: int, stride: int, size: int, targets: int, count: int) -> None:
     if size == 4:
@@ -195,7 +186,7 @@ def _scatter_column(target: int, source: int, stride: int, size: int, targets: i
             store_i64(target + 8 * load_i32(targets + 4 * row), load_i64(source + stride * row))
     else:
         for row in range(count):
-            _copy_value(target + size * load_i32(targets + 4 * row), source + stride * row, size)
+            copy_value(target + size * load_i32(targets + 4 * row), source + stride * row, size)
 
 
 @helper
@@ -208,10 +199,14 @@ def _scatter(index: SpaceIndex, members: Members, number: int, tallies: int) -> 
             taken = load_i32(tallies + 4 * ~target)
             store_i32(tallies + 4 * ~target, taken + 1)
             store_i32(targets + 4 * row, taken)
-    for axis in range(2 + index.has_z):
-        _scatter_column(column(index, (X, Y, Z)[axis]), points_column(index, axis) + 4 * first, 4, 4, targets, count)
-    for offset in (INDEX, SERIAL):
-        _scatter_column(column(index, offset), handles + offset - INDEX, 8, 4, targets, count)
+    view, xs, ys = local_copy(index), points_column(index, 0) + 4 * first, points_column(index, 1) + 4 * first
+    for row in range(count):
+        place, x, y = 4 * load_i32(targets + 4 * row), load_i32(xs + 4 * row), load_i32(ys + 4 * row)
+        handle = load_i64(handles + 8 * row)
+        for offset, word in ((X, x), (Y, y), (INDEX, handle), (SERIAL, handle >> 32)):
+            store_i32(column(view, offset) + place, word)
+    if index.has_z:
+        _scatter_column(column(index, Z), points_column(index, 2) + 4 * first, 4, 4, targets, count)
     offset = first_field(index)
     for field in range(PLACING, len(members.carried) - index.is_apart):
         size = members.carried[field].size
@@ -230,7 +225,7 @@ def _reorder(values: int, size: int, order: int, count: int, spare: int) -> None
             store_i64(values + 8 * rank, load_i64(spare + 8 * sorted_position(order, rank)))
     else:
         for rank in range(count):
-            _copy_value(values + size * rank, spare + size * sorted_position(order, rank), size)
+            copy_value(values + size * rank, spare + size * sorted_position(order, rank), size)
 
 
 @helper

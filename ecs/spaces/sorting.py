@@ -49,33 +49,36 @@ def _sort_evenly_spread(floats: int, count: int, words: int, tallies: int) -> bo
     for position in range(count):
         key = _ordered(load_i32(floats + 4 * position))
         least, most = min(least, key), max(most, key)
-    low, buckets = from_bits(_ordered(least)) * 1.0, 2 * count
+    low = from_bits(_ordered(least)) * 1.0
     width = from_bits(_ordered(most)) - low
     if not 0 < width < math.inf:
         return False
-    scale, taken, fullest = (buckets - 1) / width, 0, 0
-    fill_bytes(tallies, 0, 4 * buckets)
+    scale, taken, fullest, places = (count - 1) / width, 0, 0, tallies + 4 * count
+    fill_bytes(tallies, 0, 4 * count)
     for position in range(count):
-        tally = tallies + 4 * int((load_f32(floats + 4 * position) - low) * scale)
+        store_i32(places + 4 * position, int((load_f32(floats + 4 * position) - low) * scale))
+    for position in range(count):
+        tally = tallies + 4 * load_i32(places + 4 * position)
         store_i32(tally, load_i32(tally) + 1)
-    for bucket in range(buckets):
+    for bucket in range(count):
         these = load_i32(tallies + 4 * bucket)
         store_i32(tallies + 4 * bucket, taken)
         taken, fullest = taken + these, max(fullest, these)
     if fullest > FEW:
         return False
     for position in range(count):
-        tally = tallies + 4 * int((load_f32(floats + 4 * position) - low) * scale)
+        tally, word = tallies + 4 * load_i32(places + 4 * position), _keyed(floats, position)
         place = load_i32(tally)
         store_i32(tally, place + 1)
-        store_i64(words + 8 * place, _keyed(floats, position))
-    # Most buckets hold two at most. One pass of exchanges, which has no branch to guess, puts those in order.
-    greatest = load_i64(words)
-    for place in range(1, count):
-        word = load_i64(words + 8 * place)
-        store_i64(words + 8 * place - 8, min(word, greatest))
-        greatest = max(word, greatest)
-    store_i64(words + 8 * count - 8, greatest)
+        store_i64(words + 8 * place, word)
+    # Few buckets hold more than three. Two passes of exchanges, with no branch to guess, put the others in order.
+    for _ in range(2):
+        greatest = load_i64(words)
+        for place in range(1, count):
+            word = load_i64(words + 8 * place)
+            store_i64(words + 8 * place - 8, min(word, greatest))
+            greatest = max(word, greatest)
+        store_i64(words + 8 * count - 8, greatest)
     for place in range(1, count):
         if load_i64(words + 8 * place - 8) > load_i64(words + 8 * place):
             _insert(words, place, load_i64(words + 8 * place))

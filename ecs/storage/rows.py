@@ -65,13 +65,17 @@ def set_bit(mask: int, row: int, on: bool) -> None:
 
 @inlined
 def copy_value(target: int, source: int, size: int) -> None:
-    """The common sizes become one load and one store, in place of a call."""
+    """The common sizes become a load and a store or two, in place of a call. The two must be the same, or apart."""
     if size == 4:
         store_i32(target, load_i32(source))
     elif size == 8:
         store_i64(target, load_i64(source))
-    elif size == 16:
+    elif 8 < size < 16:
+        copy_bytes(target, source, 8)
+        copy_bytes(target + size - 8, source + size - 8, 8)
+    elif 16 <= size <= 32:
         copy_bytes(target, source, 16)
+        copy_bytes(target + size - 16, source + size - 16, 16)
     else:
         copy_bytes(target, source, size)
 

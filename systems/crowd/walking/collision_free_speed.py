@@ -12,7 +12,15 @@ import ecs
 from ecs import Column, Entity, Time, Write, f32
 from systems.crowd.walking.elements import Facing, Impatience, Intent, Position, Sight, Velocity, Walkers
 from systems.crowd.walking.impatience import impatience_after, queues_behind
-from systems.crowd.walking.neighbourhood import LANES, NOBODY, drop_hidden, fill_slots, make_neighbourhood
+from systems.crowd.walking.neighbourhood import (
+    LANES,
+    NOBODY,
+    drop_hidden,
+    empty_slots,
+    fill_slots,
+    lanes_of,
+    make_neighbourhood,
+)
 from systems.crowd.walking.surroundings import TURN_TIME, perceive
 from systems.geometry.segments import offset_from
 from systems.geometry.tiles import Tiles
@@ -73,7 +81,7 @@ _LANE_VALUES = (
 _BATCH = np.dtype([(name, np.float32, LANES) for name in _LANE_VALUES])
 
 
-@ecs.processor(group="walk.avoidance", after=["walk.limits", perceive], none_of=[Sight], checked=False)
+@ecs.processor(group="walk.avoidance", after=["walk.limits", perceive], none_of=[Sight])
 @compiled
 def walk(
     velocity: Write[Column[Velocity]],
@@ -100,6 +108,7 @@ def walk(
         _turn(batch, time.dt)
         _follow_walls(batch, lanes, len(position[rows]), tiles, walls)
         _find_gaps(batch, slots, used)
+        empty_slots(slots, used)
         _set_speeds(batch, time.dt)
         _store(batch, velocity[rows], facing[rows], impatience[rows])
 
@@ -112,7 +121,7 @@ def _load(
     facing: Column[Facing],
     impatience: Column[Impatience],
 ) -> None:
-    for lane in range(len(intent)):
+    for lane in lanes_of(len(intent)):
         batch.desired_speed[lane], batch.radius[lane] = intent[lane].speed, intent[lane].radius
         batch.time_gap[lane], batch.impatience[lane] = intent[lane].time_gap, impatience[lane].level
         batch.heading_x[lane], batch.heading_y[lane] = intent[lane].heading_x, intent[lane].heading_y
@@ -122,7 +131,7 @@ def _load(
 
 @inlined
 def _store(batch: Any, velocity: Column[Velocity], facing: Column[Facing], impatience: Column[Impatience]) -> None:
-    for lane in range(len(velocity)):
+    for lane in lanes_of(len(velocity)):
         velocity[lane].x, velocity[lane].y = batch.x[lane], batch.y[lane]
         facing[lane].x, facing[lane].y = batch.facing_x[lane], batch.facing_y[lane]
         impatience[lane].level = batch.impatience[lane]
@@ -234,7 +243,7 @@ def _approach(value: f32, target: f32, share: f32) -> f32:
 @compiled
 def _follow_walls(batch: Any, lanes: Any, people: int, tiles: Tiles, walls: Walls) -> None:
     """Take from (x, y) what would press a body into a wall."""
-    for lane in range(people):
+    for lane in lanes_of(people):
         x, y, radius = lanes.x[lane], lanes.y[lane], batch.radius[lane]
         felt = (radius + f32(WALL_RANGE)) * (radius + f32(WALL_RANGE))
         if lanes.square_clearance[lane] >= felt:

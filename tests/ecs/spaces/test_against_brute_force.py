@@ -190,3 +190,50 @@ def test_threads_change_no_order(two_threads, layout):
     assert one.in_order.any()
     assert (one.in_order == two.in_order).all()
     assert (one.ranked == two.ranked).all()
+
+
+def comparer(compiled):
+    def compare(
+        answers: Write[ecs.Column[Answer]],
+        entities: ecs.Column[Entity],
+        at: ecs.Column[Flat],
+        asks: ecs.Column[Ask],
+        others: Plane,
+    ):
+        for other in others.within_each(entities, at, asks.radius):
+            answer = answers[other.search]
+            answer.listed += 1
+            answer.weight += other.weight.value
+            answer.in_order = (answer.in_order * 31 + other.entity.index) % 1_000_003
+            answer.pull += abs(other.offset.x) + abs(other.offset.y)
+
+    return ecs.processor(compare, compiled=compiled)
+
+
+TOGETHER = comparer(compiled=True)
+
+
+def assert_same_as_one_by_one(processor, points, ask, wrap=None):
+    together, alone = (surveyed(each, Flat, points, ask, Plane, wrap) for each in (processor, IN_A_PLANE))
+    for name in ("listed", "weight", "in_order"):
+        assert np.array_equal(together[name], alone[name])
+    assert together.pull == pytest.approx(alone.pull, rel=1e-4)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_searches_made_together_give_what_they_give_alone(layout):
+    random = np.random.default_rng(LAYOUTS.index(layout))
+    for count, wrap in ((300, None), (1200, None), (600, (SIDE, SIDE))):
+        radii = random.choice([-1, *RADII], count, p=[0.02, 0.1, 0.4, 0.3, 0.1, 0.04, 0.01, 0.01, 0.01, 0.01])
+        assert_same_as_one_by_one(TOGETHER, scatter(layout, count, 2, random), Ask(radii, 0), wrap)
+
+
+@pytest.mark.parametrize("size", [(400, 400), (20_000, 3), (3, 20_000)])
+def test_searches_made_together_in_a_large_space(size):
+    points = np.random.default_rng(0).uniform((0, 0), size, (20_000, 2)).astype(np.float32)
+    assert_same_as_one_by_one(TOGETHER, points, Ask(4.0, 0))
+
+
+def test_searches_made_together_in_python():
+    points = scatter("even", 60, 2, np.random.default_rng(0))
+    assert_same_as_one_by_one(comparer(compiled=False), points, Ask(9.0, 0))
