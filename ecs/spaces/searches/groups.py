@@ -63,7 +63,7 @@ class SearchGroup(Struct):
     wraps: bool
 
 
-# The memory starts with a `Search` and the entries found. Then come the search that found each, as a byte, and the rest.
+# The memory holds a `Search`, the entries found, the search that found each as a byte, and then the rest.
 SEARCH_BYTES, RANGE_BYTES = (each._schema_.dtype.itemsize for each in (GroupedSearch, StripRange))
 FINDERS = FOUND + 4 * (MOST_FOUND + 2 * LANES)
 GROUP = FINDERS + MOST_FOUND + 4 * LANES
