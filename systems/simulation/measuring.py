@@ -88,10 +88,11 @@ def sample_crowd(world: ecs.World, site_plan: SitePlan) -> None:
     speeds = np.empty(len(ids), np.float32)
     measure_speeds(ledger, ids, points, pairs(world, Velocity), wanted > 0, f32(maps.interval), f32(GAP / 2), speeds)
     jammed = (speeds < JAM_SPEED * wanted) & ~is_new
-    ledger.entries["jam_time"][ids[jammed]] += maps.interval
+    np.asarray(ledger.entries)["jam_time"][ids[jammed]] += maps.interval
     maps.sample(points, jammed)
     world.resource(Traces).sample(ids, points)
-    world.resource(AreaSamples).sample(site_plan.areas, points, speeds)
+    if site_plan.areas:
+        world.resource(AreaSamples).sample(site_plan.areas, points, speeds)
 
 
 def update_ledger(world: ecs.World, ledger: Ledger) -> None:
@@ -105,7 +106,7 @@ def update_ledger(world: ecs.World, ledger: Ledger) -> None:
 
 def whereabouts(world: ecs.World) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
     """The ids and local points of those present, in the order of their rows. Raises `PositionError`."""
-    ids, points = np.array(world.query(Person, Walker).read(Person)["id"]), pairs(world, Position)
+    ids, points = np.asarray(world.query(Person, Walker).read(Person))["id"].copy(), pairs(world, Position)
     if not np.isfinite(points).all():
         raise PositionError(ids[~np.isfinite(points).all(axis=1)].min())
     return ids, points
@@ -122,10 +123,11 @@ def wanted_speeds(
 
     Those who wait at an exit want to go on. Those who stand on purpose have no heading, and want no speed.
     """
-    people, arrivals = world.query(Person, Walker), np.asarray(world.resource(Roster).people)
+    people = world.query(Person, Walker)
     intents, is_new = np.asarray(people.read(Intent)), np.zeros(len(ids), bool)
     speeds = intents["speed"].copy()
     if len(still := np.flatnonzero(speeds == 0)):
+        arrivals = np.asarray(world.resource(Roster).people)
         is_new[still] = arrivals["entered"][ids[still]] >= time_of(world)
         has_heading = (intents["heading_x"][still] != 0) | (intents["heading_y"][still] != 0)
         eager = still[has_heading | (is_new[still] & (arrivals["delay"][ids[still]] == 0))]

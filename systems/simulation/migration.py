@@ -66,13 +66,8 @@ def _migrate_maps(maps: Maps, blocks: np.ndarray, squares: np.ndarray, samples: 
 
 
 def _migrate_traces(traces: Traces, followed: np.ndarray, samples: np.ndarray, seen: int, stride: int) -> None:
-    traces.followed, traces.points, traces.kept, traces.seen, traces.stride = (
-        followed,
-        samples,
-        len(samples),
-        seen,
-        stride,
-    )
+    traces.follow(followed)
+    traces.points, traces.kept, traces.seen, traces.stride = samples, len(samples), seen, stride
 
 
 def _migrate_areas(samples: AreaSamples, path: Path, size: int, checksum: int) -> None:

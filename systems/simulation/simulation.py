@@ -25,7 +25,7 @@ from systems.results.result import Result
 from systems.scenario import Scenario
 from systems.scenario.errors import ScenarioError, at, excerpt
 from systems.simulation.console import Stopwatch, progress_bar, uninterrupted
-from systems.simulation.ending import Ending, PositionError, add_ending, forget_stall, status_of, time_of
+from systems.simulation.ending import Ending, PositionError, Status, add_ending, forget_stall, status_of, time_of
 from systems.simulation.measuring import add_measures, sample_crowd, steps_per_sample, whereabouts
 from systems.simulation.plugins import Plugin, Plugins, load_plugins
 from systems.simulation.recording import RunFiles
@@ -295,14 +295,15 @@ class Simulation:
     def _stretches(self, seconds: float) -> Iterator[None]:
         """Step for so long, and pause now and then for a Ctrl-C, a checkpoint and the caller."""
         world, stretch = self.world, steps_per_sample(self.dt)
-        end = world.time.step + round(min(seconds / self.dt, world.resource(Ending).last_step))
+        ending, status = world.resource(Ending), status_of(world)
+        end = world.time.step + round(min(seconds / self.dt, ending.last_step))
         self._stopwatch.read()
         try:
-            while (step := world.time.step) < end and self.status == "running":
+            while (step := world.time.step) < end and status == Status.RUNNING:
                 with uninterrupted():
                     was_torn, self._is_torn = self._is_torn, True
                     self._stopwatch.step(self.dt, min(end - step, stretch - step % stretch))
-                    self._is_torn = was_torn
+                    self._is_torn, status = was_torn, ending.status
                     if self._checkpoints and self._checkpoints.due():
                         self._save()
                 yield

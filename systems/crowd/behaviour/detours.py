@@ -13,27 +13,29 @@ from systems.jit import compiled
 from systems.states.queues import InQueue
 
 
-def add_detours(world: ecs.World) -> None:
+def add_detours(world: ecs.World, has_queues: bool) -> None:
     """Make whoever gets a `Destination` give up their place in a queue or a stage, which they later visit anew."""
     world.add_resource(Waiting)
-    world.add_processors(suspend_goals)
+    # A world that has met a relation plays all its commands back more slowly.
+    world.add_processors(suspend_goals, [leave_queues] * has_queues)
+
+
+@ecs.processor(phase="pre_update", all_of=[Destination, InQueue], lazy=True)
+@compiled
+def leave_queues(entity: Entity, commands: Commands) -> None:
+    commands.remove(entity, InQueue)
 
 
 @ecs.processor(phase="pre_update", all_of=[Destination], lazy=True)
 @compiled
 def suspend_goals(
-    entity: Entity,
     progress: Write[Progress],
     visit: Write[StageVisit] | None,
     itinerary: Write[Itinerary] | None,
-    place: InQueue | None,
     waiting: Sum[Waiting],
-    commands: Commands,
 ) -> None:
     progress.nearest = math.inf
     waiting.with_way_out += 1
-    if place is not None:
-        commands.remove(entity, InQueue)
     if visit is not None and itinerary is not None:
         if visit.state != VisitState.NONE:
             itinerary.insert(0, visit.stage)

@@ -18,7 +18,7 @@ from systems.crowd.behaviour.sources import Roster, add_sources, admit, elements
 from systems.crowd.behaviour.steering import add_steering
 from systems.crowd.building.counting import add_counting_lines
 from systems.crowd.building.elements import Goal, Progress
-from systems.crowd.building.exits import add_exits
+from systems.crowd.building.exits import Turnstile, add_exits
 from systems.crowd.building.stairs import add_stairs
 from systems.crowd.walking.elements import Heading, Person, Position
 from systems.crowd.walking.setup import add_walking
@@ -45,7 +45,7 @@ def add_crowd(world: ecs.World, population: Population) -> None:
         add_stairs(world, site.plan, site_plan)
     add_exits(world, site, wayfinder.timetable)
     add_steering(world, site.routes, wayfinder.table)
-    add_detours(world)
+    add_detours(world, has_queues=_has_queues(world, population))
     if scenario.stages:
         gatherings = [sum(g.count or 0 for g in groups if s.until and s.name in g.journey) for s in scenario.stages]
         add_journeys(world, site, scenario.stages, gatherings, dt, scenario.seed)
@@ -108,10 +108,15 @@ def redirect_people(
     world.set(entities[turned], batch_of(Heading, x=headings[turned, 0], y=headings[turned, 1]))
     world.set(entities, batch_of(Goal, route=routes, exit=NO_EXIT if journey else goal))
     world.set(entities, Progress())
-    world.remove(entities, InQueue)
+    if _has_queues(world, population):
+        world.remove(entities, InQueue)
     if scenario.stages:
         world.add(entities, Itinerary(stages))
         world.set(entities, StageVisit(goal))
+
+
+def _has_queues(world: ecs.World, population: Population) -> bool:
+    return bool(population.scenario.stages or world.query(Turnstile).count())
 
 
 def _now(world: ecs.World) -> float:
