@@ -4,7 +4,7 @@ import math
 
 import ecs
 from ecs import Commands, Entity, Sum, Write
-from systems.crowd.behaviour.journeys import Itinerary, StageVisit, VisitState
+from systems.crowd.behaviour.journeys import StagesAhead, StageVisit, VisitState
 from systems.crowd.behaviour.stages import NO_SPOT
 from systems.crowd.building.elements import Progress, Waiting
 from systems.crowd.building.site import NO_STAGE
@@ -31,12 +31,12 @@ def leave_queues(entity: Entity, commands: Commands) -> None:
 def suspend_goals(
     progress: Write[Progress],
     visit: Write[StageVisit] | None,
-    itinerary: Write[Itinerary] | None,
+    stages_ahead: Write[StagesAhead] | None,
     waiting: Sum[Waiting],
 ) -> None:
     progress.nearest = math.inf
     waiting.with_way_out += 1
-    if visit is not None and itinerary is not None:
+    if visit is not None and stages_ahead is not None:
         if visit.state != VisitState.NONE:
-            itinerary.insert(0, visit.stage)
+            stages_ahead.insert(0, visit.stage)
         visit.state, visit.stage, visit.vacating, visit.spot = VisitState.NONE, NO_STAGE, NO_STAGE, NO_SPOT

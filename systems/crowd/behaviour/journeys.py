@@ -76,14 +76,14 @@ class StageVisit(ecs.Fragment):
     settle_by: f64 = 0.0
 
 
-class Itinerary(ecs.Buffer[i32], inline=6, requires=[StageVisit]):
+class StagesAhead(ecs.Buffer[i32], inline=6, requires=[StageVisit]):
     """The stages that someone has yet to set out for, in order."""
 
 
 def add_journeys(
     world: ecs.World, site: Site, stages: Sequence[Stage], gatherings: Sequence[int], dt: float, seed: int
 ) -> None:
-    """Send each walker who has an `Itinerary` through these stages. The world must have its steering.
+    """Send each walker who has `StagesAhead` through these stages. The world must have its steering.
 
     `gatherings` has, for each stage, how many people are known to wait in it together.
     """
@@ -106,7 +106,7 @@ def _queue_length(ahead: float) -> float:
 def visit_stages(
     entity: Entity,
     visit: Write[StageVisit],
-    itinerary: Write[Itinerary],
+    stages_ahead: Write[StagesAhead],
     goal: Write[Goal],
     progress: Write[Progress],
     heading: Write[Heading],
@@ -131,9 +131,9 @@ def visit_stages(
         waits_again or exit_at(tiles, stages, position.x, position.y, visit.vacating) == NO_EXIT
     ):
         visit.vacating = NO_STAGE
-    if visit.state == VisitState.NONE and not len(itinerary):
+    if visit.state == VisitState.NONE and not len(stages_ahead):
         return
-    now, node = time.elapsed + time.dt, node_at(tiles, position.x, position.y)
+    now, node = time.elapsed + f64(time.dt), node_at(tiles, position.x, position.y)
     distance = routes.distance[goal.route, node]
 
     if visit.state == VisitState.NEARING:
@@ -164,10 +164,10 @@ def visit_stages(
     elif visit.state == VisitState.STAYING or visit.state == VisitState.NONE:
         visit.vacating, visit.spot, progress.nearest = visit.stage, NO_SPOT, math.inf
         visit.exit = visit.exit if goal.exit == NO_EXIT else goal.exit
-        if place is not None:  # They were given an itinerary as they stood at an exit.
+        if place is not None:  # They were given stages as they stood at an exit.
             commands.remove(entity, InQueue)
-        if len(itinerary):
-            visit.stage = itinerary.pop(0)
+        if len(stages_ahead):
+            visit.stage = stages_ahead.pop(0)
             route = table.to_stage[table.size_of_route[goal.route], visit.stage]
             is_open = stages.states[visit.stage].capacity == UNLIMITED
             visit.state, goal.exit = VisitState.ENTERING if is_open else VisitState.NEARING, NO_EXIT

@@ -10,7 +10,7 @@ import ecs
 from ecs import Column, Entity, f32, f64, i32, i64
 from systems.batches import batch_of
 from systems.crowd.behaviour.delays import Delay
-from systems.crowd.behaviour.journeys import Itinerary, StageVisit, VisitState
+from systems.crowd.behaviour.journeys import StagesAhead, StageVisit, VisitState
 from systems.crowd.behaviour.population import Population
 from systems.crowd.behaviour.sources import Roster, admit
 from systems.crowd.behaviour.stages import NO_SPOT, Stages
@@ -150,7 +150,7 @@ def _migrate_journeys(world: ecs.World) -> None:
     )
     _add(world, entities, visits)
     for leg in np.unique(old["leg"]):
-        world.add(entities[old["leg"] == leg], Itinerary(legs[leg + 1 : leg + np.argmax(legs[leg:] == NO_STAGE)]))
+        world.add(entities[old["leg"] == leg], StagesAhead(legs[leg + 1 : leg + np.argmax(legs[leg:] == NO_STAGE)]))
     for index in range(len(stages)):
         rows = np.flatnonzero((old["state"] == JourneyState.QUEUEING) & (stage == index))
         queue, stages["queueing"][index] = entities[rows[np.argsort(old["ticket"][rows])]], len(rows)

@@ -12,7 +12,7 @@ from systems.batches import batch_of
 from systems.crowd.behaviour.delays import add_delays
 from systems.crowd.behaviour.detours import add_detours
 from systems.crowd.behaviour.exit_choice import add_exit_choice
-from systems.crowd.behaviour.journeys import Itinerary, StageVisit, add_journeys
+from systems.crowd.behaviour.journeys import StagesAhead, StageVisit, add_journeys
 from systems.crowd.behaviour.population import Population, points_of
 from systems.crowd.behaviour.sources import Roster, add_sources, admit, elements_of, is_there_at_first
 from systems.crowd.behaviour.steering import add_steering
@@ -111,7 +111,7 @@ def redirect_people(
     if _has_queues(world, population):
         world.remove(entities, InQueue)
     if scenario.stages:
-        world.add(entities, Itinerary(stages))
+        world.add(entities, StagesAhead(stages))
         world.set(entities, StageVisit(goal))
 
 

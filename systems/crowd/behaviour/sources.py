@@ -13,7 +13,7 @@ from systems.batches import batch_of
 from systems.crowd.behaviour.configs import GroupConfig
 from systems.crowd.behaviour.delays import Delay
 from systems.crowd.behaviour.exit_choice import Choice
-from systems.crowd.behaviour.journeys import Itinerary, StageVisit
+from systems.crowd.behaviour.journeys import StagesAhead, StageVisit
 from systems.crowd.behaviour.wayfinding import RouteTable, route_out
 from systems.crowd.building.elements import Goal
 from systems.crowd.building.timetable import Timetable
@@ -165,7 +165,7 @@ def elements_of(roster: Roster, ids: NDArray[np.integer], config: GroupConfig) -
         batch_of(Walker, desired_speed=people["desired_speed"], radius=people["radius"], time_gap=rules.time_gap),
         batch_of(Intent, radius=people["radius"]),
         batch_of(Goal, route=people["route"], exit=NO_EXIT if len(journey) else rules.exit),
-        *([StageVisit(rules.exit), Itinerary(journey)] if len(journey) else []),
+        *([StageVisit(rules.exit), StagesAhead(journey)] if len(journey) else []),
         *([batch_of(Delay, until=people["entered"] + people["delay"])] if config.group.delay else []),
         *([Choice()] if rules.chooses_exit else []),
     ]
@@ -282,7 +282,7 @@ def _spawn(id: int, person: Arrival, rules: GroupRules, roster: Roster, commands
     )
     if travels:
         commands.add(entity, StageVisit(rules.exit))
-        commands.add(entity, Itinerary(roster.stages[rules.first_stage : rules.end_stage]))
+        commands.add(entity, StagesAhead(roster.stages[rules.first_stage : rules.end_stage]))
     if person.delay > 0:
         commands.add(entity, Delay(person.entered + person.delay))
     if rules.chooses_exit:

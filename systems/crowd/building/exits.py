@@ -58,7 +58,7 @@ def leave(
 ) -> None:
     exit = exit_at(tiles, exits, position.x, position.y, goal.exit)
     if exit != NO_EXIT:
-        commands.spawn(Departure(person.id, exit, time.elapsed + time.dt))
+        commands.spawn(Departure(person.id, exit, time.elapsed + f64(time.dt)))
         commands.destroy(entity)
 
 
@@ -98,7 +98,7 @@ def reach_gates(
         return
     turnstile = turnstiles.by_exit[exit]
     if turnstile_of[turnstile].interval == 0 and timetable.opens_at(exit, time.step) <= time.step:
-        commands.spawn(Departure(person.id, exit, time.elapsed + time.dt))
+        commands.spawn(Departure(person.id, exit, time.elapsed + f64(time.dt)))
         commands.destroy(entity)
     else:
         limit.lower(0)
@@ -118,7 +118,7 @@ def pass_gates(
     commands: Commands,
 ) -> None:
     """Let out those whose turn has come."""
-    now, last = time.elapsed + time.dt, Entity()
+    now, last = time.elapsed + f64(time.dt), Entity()
     while turnstile.free_at <= now and timetable.opens_at(turnstile.exit, time.step) <= time.step:
         last = next_in(entity, last, members, tickets)
         if not last.is_set:

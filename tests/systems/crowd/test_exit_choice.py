@@ -73,7 +73,7 @@ def test_a_plan_too_large_for_a_route_to_each_exit_shares_one_and_says_so(monkey
 def test_a_scenario_pays_only_for_what_it_uses():
     plain = crowd.Simulation(two_doors(exit="0"))
     names = {cls.__name__ for cls in plain.world.elements(plain.entities(0)[0])}
-    assert not names & {"Choice", "Delay", "StageVisit", "Itinerary", "Previous"}
+    assert not names & {"Choice", "Delay", "StageVisit", "StagesAhead", "Previous"}
     assert "choose_exit" in processors(crowd.Simulation(two_doors()))
     assert not any(name in processors(plain) for name in ("choose_exit", "delayed", "stages", "gates"))
     assert np.array_equal(plain.positions(), crowd.Simulation(two_doors(exit="0", delay=5)).positions())

@@ -9,7 +9,7 @@ from shapely import LineString, box
 
 import ecs
 from systems import crowd
-from systems.crowd.behaviour.journeys import Itinerary, StageVisit, VisitState
+from systems.crowd.behaviour.journeys import StagesAhead, StageVisit, VisitState
 from systems.crowd.behaviour.population import Population
 from systems.crowd.behaviour.setup import add_crowd, redirect_people, start_crowd
 from systems.crowd.behaviour.sources import Roster
@@ -162,16 +162,16 @@ def test_a_long_journey_costs_only_its_list():
     tracemalloc.stop()
     assert peak < 30e6
     simulation.advance(30)
-    left = simulation.world.query(Itinerary).read(Itinerary).lengths
+    left = simulation.world.query(StagesAhead).read(StagesAhead).lengths
     assert 4990 < left.min() <= left.max() < 4999
 
 
-def test_an_itinerary_that_is_given_in_the_world_is_followed_and_the_exit_kept(tmp_path):
+def test_stages_that_are_given_in_the_world_are_visited_and_the_exit_kept(tmp_path):
     groups = standing_at(tmp_path, (22, 10), exit="0"), {"count": 0, "journey": ["desk"]}
     simulation = crowd.Simulation(
         scenario(ROOM, [box(0, 0, 1, 1), *END], *groups, stages=[stage("desk", DESK, wait=4)])
     )
-    simulation.world.add(simulation.entities(0), Itinerary([0]))
+    simulation.world.add(simulation.entities(0), StagesAhead([0]))
     (inside,) = times_inside(DESK, watch(simulation, every=0.1))
     assert np.ptp(inside) > 4
     assert simulation.run().people["exit"].tolist() == ["0"]
