@@ -38,6 +38,7 @@ _OPAQUE = {
     "systems.traffic.crossings.Crossings",
     "systems.traffic.elements.Motion",
 }
+_UNNAMED_BASES = {"Vector", "Distributions"}
 _INTERNAL = {f"systems.scenario.schema.Scenario.{name}" for name in ("resolve", "steps_per_frame")}
 _NOT_CONSTRUCTED = {
     *_OPAQUE,
@@ -45,7 +46,10 @@ _NOT_CONSTRUCTED = {
     "ecs.authoring.traits.Trait",
     "ecs.commands.recording.Commands",
     "ecs.elements.column.Column",
+    "ecs.grids.declaration.Grid",
     "ecs.parameters.lookup.Lookup",
+    "ecs.spaces.declaration.Space",
+    "ecs.spaces.in_python.SpaceQuery",
     "ecs.kernels.processor.Processor",
     "ecs.parameters.random.Random",
     "ecs.world.query.Query",
@@ -79,7 +83,13 @@ def entries(module: str) -> Iterator[tuple[str, griffe.Object]]:
     for name, item in named.items():
         yield name, item
         if item.is_class:
-            yield from ((f"{name}.{each.name}", each) for each in item.members.values() if _is_offered(each))
+            yield from ((f"{name}.{each.name}", each) for each in _members(item) if _is_offered(each))
+
+
+def _members(cls: griffe.Object) -> Iterator[griffe.Object]:
+    """Its own, and those of a base that users never name."""
+    inherited = (each for base in cls.mro() if base.name in _UNNAMED_BASES for each in base.members.values())
+    return iter(({each.name: each for each in inherited} | dict(cls.members)).values())
 
 
 def _target(member: griffe.Object | griffe.Alias) -> griffe.Object:
