@@ -6,7 +6,7 @@ from ecs.elements.cell import Cell
 from ecs.elements.fields import i64
 from ecs.elements.state import Struct
 from ecs.grids.occupancy import HEAD_BYTES, NEXT, NOBODY, Occupancy, carried_by, first_in, link_of
-from ecs.jit.kernel import inlined
+from ecs.jit.kernel import helper, inlined
 from ecs.jit.primitives import load_i32, store_i32
 from ecs.jit.values.field_markers import field_marker, field_offset
 from ecs.jit.values.markers import FieldMarker, refer, size_of
@@ -163,6 +163,26 @@ def _note_square(end: int, centre: int, row_bytes: int, radius: int, has_centre:
     return end
 
 
+@helper
+def _note_batch(cells: Cells, heads: int, dx: int, dy: int, end: int) -> tuple[int, int, int]:
+    """Go on from the offset (dx, dy), by runs of cells that are side by side in memory, and give where it got to.
+
+    Inlined, it would take the registers that the caller's loop needs.
+    """
+    limit = end + HEAD_BYTES * BATCH
+    skipped = 0 if cells._has_centre else heads + HEAD_BYTES * (cells._y * cells._width + cells._x)
+    while dy <= cells._up and end < limit:
+        low, high = cells._span(dy)
+        dx = max(dx, low)
+        x, y = cells._place(dx, dy)
+        run = min(high - dx + 1, cells._width - x, (limit - end) // HEAD_BYTES)
+        start = heads + HEAD_BYTES * (y * cells._width + x)
+        for step in range(run):
+            end = _note(end, start + HEAD_BYTES * step, start + HEAD_BYTES * step != skipped)
+        dx, dy = (dx + run, dy) if dx + run <= high else (cells._left, dy + 1)
+    return dx, dy, end
+
+
 class InCells(InCell):
     """Those in the cells of a neighbourhood, row by row."""
 
@@ -189,22 +209,6 @@ class InCells(InCell):
                 cursor.end = _note_square(scratch, centre, row_bytes, 2, cells._has_centre)
             cursor.dy = radius + 1
 
-    def _refill(self, cursor: Walk) -> None:
-        """Go on from the offset (dx, dy), by runs of cells that are side by side in memory."""
-        cells, heads, dx, dy, end = self._where, self._grid.heads, cursor.dx, cursor.dy, cursor.batch
-        limit = cursor.batch + HEAD_BYTES * BATCH
-        skipped = 0 if cells._has_centre else heads + HEAD_BYTES * (cells._y * cells._width + cells._x)
-        while dy <= cells._up and end < limit:
-            low, high = cells._span(dy)
-            dx = max(dx, low)
-            x, y = cells._place(dx, dy)
-            run = min(high - dx + 1, cells._width - x, (limit - end) // HEAD_BYTES)
-            start = heads + HEAD_BYTES * (y * cells._width + x)
-            for step in range(run):
-                end = _note(end, start + HEAD_BYTES * step, start + HEAD_BYTES * step != skipped)
-            dx, dy = (dx + run, dy) if dx + run <= high else (cells._left, dy + 1)
-        cursor.dx, cursor.dy, cursor.position, cursor.end = dx, dy, cursor.batch, end
-
     def _advance_(self, cursor: Walk) -> bool:
         occupant = cursor.occupant
         while True:
@@ -213,7 +217,8 @@ class InCells(InCell):
                 if cursor.position == cursor.end:
                     if cursor.dy > self._where._up:
                         return False
-                    self._refill(cursor)
+                    reached = _note_batch(self._where, self._grid.heads, cursor.dx, cursor.dy, cursor.batch)
+                    (cursor.dx, cursor.dy, cursor.end), cursor.position = reached, cursor.batch
                     continue
                 occupant = load_i32(cursor.position)
                 cursor.position += HEAD_BYTES

@@ -7,9 +7,9 @@ from ecs.elements.entity import Entity
 from ecs.elements.fields import i64
 from ecs.elements.state import Struct
 from ecs.jit.kernel import inlined
-from ecs.jit.primitives import load_i32, load_i64, store_i32
+from ecs.jit.primitives import load_i32, store_i32
 from ecs.spaces.numbers import NumberFormat
-from ecs.storage.tables import HANDLE_BYTES, INDEX
+from ecs.storage.tables import INDEX
 
 NOBODY, OUTSIDE = 0, -1
 HEAD_BYTES = 4
@@ -74,10 +74,8 @@ def carried_by(grid: Occupancy, occupant: int, offset: int, size: int) -> int:
 
 @inlined
 def find_occupant(grid: Occupancy, word: int) -> int:
-    """The number of the member with this handle, or NOBODY. `occupant_of` holds anything for the others."""
-    occupant = load_i32(grid.occupant_of + 4 * (word & INDEX)) if word & INDEX < grid.slot_count else NOBODY
-    is_member = 0 < occupant <= grid.count and load_i64(grid.entries + HANDLE_BYTES * (occupant - 1)) == word
-    return occupant if is_member else NOBODY
+    """The number of the member that has this handle's index, or NOBODY."""
+    return load_i32(grid.occupant_of + 4 * (word & INDEX)) if word & INDEX < grid.slot_count else NOBODY
 
 
 @inlined

@@ -55,7 +55,7 @@ class GridState:
     def reshape(self, shape: Shape) -> None:
         grid = self.grid
         self._heads[0] = zeros(max(shape[0] * shape[1], len(self._heads[0])), np.int32)
-        grid.heads, grid.count, grid.occupied = address_of(self._heads[0]), 0, 0
+        grid.heads, grid.count, grid.occupied, grid.slot_count = address_of(self._heads[0]), 0, 0, 0
         grid.width, grid.height, grid.wraps = shape
         self.forget()
 

@@ -53,7 +53,7 @@ def _clear(grid: Occupancy) -> None:
     else:
         for occupant in range(1, grid.count + 1):
             store_i32(grid.heads + HEAD_BYTES * link_of(grid, occupant, CELL), NOBODY)
-    grid.count = grid.occupied = 0
+    grid.count = grid.occupied = grid.slot_count = 0
 
 
 @inlined
@@ -92,6 +92,7 @@ def refresh_grid(tables: Tables, run: Run, argument: Argument) -> int:
     grid.occupant_of = _resize(grid, OCCUPANT_OF, 4 * tables.slot_count)
     grid.count, grid.slot_count, grid.is_cut_short = members.count, tables.slot_count, True
     fill_bytes(grid.links, NOBODY, LINK_BYTES * (members.count + 1))
+    fill_bytes(grid.occupant_of, NOBODY, 4 * grid.slot_count)
     _copy_columns(grid, members)
     _enter_all(grid, members.carried[PLACING].size)
     members.known, grid.is_cut_short = known, False

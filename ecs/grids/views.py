@@ -9,10 +9,21 @@ from ecs.elements.cell import Cell
 from ecs.elements.entity import Entity
 from ecs.grids.declaration import is_cell, is_whole
 from ecs.grids.neighbourhoods import InCell, InCells, cells_around
-from ecs.grids.occupancy import NOBODY, OUTSIDE, Occupancy, OutsideGrid, cell_number, find_occupant, first_in
+from ecs.grids.occupancy import (
+    NOBODY,
+    OUTSIDE,
+    Occupancy,
+    OutsideGrid,
+    carried_by,
+    cell_number,
+    find_occupant,
+    first_in,
+)
 from ecs.jit.inline_calls import specialised
+from ecs.jit.primitives import load_i64
 from ecs.jit.values.markers import FieldMarker, raise_about
 from ecs.jit.views import View
+from ecs.storage.tables import HANDLE_BYTES
 
 CELLS_FOR_A_TRY = 16  # Going through this many cells in order costs about as much as trying one at random.
 
@@ -107,4 +118,6 @@ class GridView(View):
         return self._cell(number)
 
     def of(self, entity: Entity) -> Any:
-        return GridView(self._grid, self._entry, find_occupant(self._grid, word_of(entity)))
+        own = find_occupant(self._grid, word_of(entity))
+        is_alive = own != NOBODY and load_i64(carried_by(self._grid, own, 0, HANDLE_BYTES)) == word_of(entity)
+        return GridView(self._grid, self._entry, own if is_alive else NOBODY)

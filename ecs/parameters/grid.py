@@ -12,12 +12,24 @@ from ecs.grids.occupancy import Occupancy, find_occupant
 from ecs.grids.state import Grids, grid_class
 from ecs.grids.upkeep import PLACING, find_stored, follow, follow_cell, refresh_grid
 from ecs.grids.views import GridView
+from ecs.jit.primitives import load_i32, load_i64, load_u8
 from ecs.jit.values.markers import FieldMarker
 from ecs.parameters.annotations import is_subclass
 from ecs.parameters.elements import RecordParameter
 from ecs.parameters.parameter import Host, Parameter
 from ecs.parameters.source import SweepSource, indent
 from ecs.parameters.visit import Visit
+
+LOADS = {1: load_u8, 4: load_i32, 8: load_i64}
+
+
+def _has_changed(sweep: SweepSource, name: str, address: str, size: int) -> str:
+    """A test for after a turn. A value that fits a register is compared, which saves two cache misses."""
+    if size not in LOADS:
+        return "True"
+    value = f"{sweep.constant(LOADS[size])}({address})"
+    sweep.each_row.append(f"{name} = {value}")
+    return f"{name} != {value}"
 
 
 class GridParameter(Parameter):
@@ -49,16 +61,16 @@ class GridParameter(Parameter):
             moving = f"{sweep.constant(follow_cell)}({grid}, {occupant}, {sweep.marker(field.type)}, at)"
             return [f"at = {stored}", copying, *[moving] * (position == PLACING)]
 
-        in_own_row, anywhere = [], []
+        anywhere = []
         for number, each in enumerate(sweep.processor.parameters if sweep.processor.order == "random" else ()):
             for position, field in self._written_by(each):
                 if type(each) is RecordParameter and not each.is_found_by_handle:
-                    in_own_row += following(own, position, field, f"p{number} + {field.type.dtype.itemsize} * i")
+                    stored = f"p{number} + {field.type.dtype.itemsize} * i"
+                    changed = _has_changed(sweep, f"was{position}_{name}", stored, field.type.dtype.itemsize)
+                    sweep.after += [f"if {own} and {changed}:", *indent(following(own, position, field, stored))]
                 else:
                     stored = f"{sweep.constant(find_stored)}({grid}, touched, {position})"
                     anywhere += following(other, position, field, stored)
-        if in_own_row:
-            sweep.after += [f"if {own}:", *indent(in_own_row)]
         if anywhere:
             sweep.on_touched += [f"{other} = {find}({grid}, word_of(touched))", f"if {other}:", *indent(anywhere)]
         return f"{sweep.constant(GridView)}({grid}, {sweep.constant(self.cls._entry_)}, {own})"
