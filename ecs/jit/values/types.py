@@ -26,7 +26,8 @@ _field_types: dict[str, Any] = {}
 
 
 def field_type_of(signature: str) -> Any:
-    return _field_types[signature]
+    """Code from the cache can return a record for which this process has never made a Numba type."""
+    return _field_types.get(signature) or schemas_by_signature[signature]
 
 
 class Described(types.Type):

@@ -206,3 +206,22 @@ def test_a_helper_that_is_compiled_again_for_other_types_sees_the_values_that_we
     assert adding(first)(1) == seed + 1
     first[0] = 0
     assert adding(second)(0.5) == seed + 0.5
+
+
+def test_a_cached_kernel_returns_a_record_that_only_it_constructs(run_python):
+    program = """
+        import ecs
+
+        class Inner(ecs.Record):
+            count: ecs.i32 = 3
+
+        class Outer(ecs.Record):
+            inner: Inner
+
+        @ecs.kernel
+        def make():
+            return Outer().inner
+
+        print(make())
+    """
+    assert [run_python(program).strip() for _ in range(2)] == ["Inner(count=3)"] * 2
