@@ -46,9 +46,8 @@ class Batch:
     buffers: BufferList
     size: int  # In bytes.
     objects: list[np.ndarray]
-    is_direct: bool = (
-        False  # A direct call has checked its handles, so it drops only a `destroy` of the dead, uncounted.
-    )
+    # A direct call has checked its handles, so it drops only a `destroy` of the dead, uncounted.
+    is_direct: bool = False
     dropped: int = 0  # Those that were left out beforehand.
     why_dropped: Exception | None = None  # Of the first of those.
 
@@ -108,8 +107,8 @@ class Flusher:
                 and issubclass(self.class_in(state.wanted_key), Relation)
             ):
                 batch, rewrite_rest = rewrite_rest(batch), None
-                for owner, name in (storage.moves, "moves"), (storage.moves, "spare"), *((state, n) for n in SCRATCH):
-                    grow(owner, name, 2 * batch.size // COMMAND_BYTES)
+                for name in ("moves", "spare", *SCRATCH):
+                    grow(state if name in SCRATCH else storage.moves, name, 2 * batch.size // COMMAND_BYTES)
         if storage.apply_moves() or words[RESTRUCTURED_WORD]:
             storage.revision += 1
         if words[WAITING_WORD]:

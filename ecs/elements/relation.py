@@ -1,7 +1,7 @@
 """`Relation`: a fragment that points at another entity, and never dangles."""
 
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, cast
 
 import numpy as np
 
@@ -76,9 +76,9 @@ class ChildOf(Relation, on_target_destroyed="destroy"):
 def guarded(live: Any) -> Any:
     """A record or a column that is handed out for writing. If it is of a relation, its targets cannot be written."""
     if isinstance(live, Relation):
-        live._is_stored = True
+        live._is_stored = True  # type: ignore[attr-defined]
     elif isinstance(live, Column) and issubclass(getattr(live._of, "cls", object), Relation):
-        return live if isinstance(live, _StoredRelations) else live.view(_guarded_class(type(live)))
+        return live if isinstance(live, _StoredRelations) else live.view(_guarded_class(cast(Any, type(live))))
     return live
 
 

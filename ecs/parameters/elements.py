@@ -47,7 +47,8 @@ class StoredParameter(Parameter):
         super().bind(host)
         storage = host.context.storage
         self.element = storage.elements.number(self.cls)
-        self._index = make_index(storage, self.cls) if self.is_found_by_handle and not host.in_python else None
+        needs_index = self.is_found_by_handle and not host.in_python
+        self._index: Any = make_index(storage, self.cls) if needs_index else None
 
     def argument(self) -> ArgumentPlan:
         written = self.element if self.writable and not is_shared(self.cls) else ABSENT

@@ -130,7 +130,7 @@ class ReductionParameter(ResourceUser):
         super().bind(host)
         dtype, operation = self.cls._schema_.dtype, OPERATIONS[self.marker]
         self._identity, self._partials = _identity(dtype, operation), np.empty(0, dtype)
-        self._state = Reduction(operation=operation, size=dtype.itemsize, identity=address_of(self._identity))
+        self._state: Any = Reduction(operation=operation, size=dtype.itemsize, identity=address_of(self._identity))
 
     def argument(self) -> ArgumentPlan:
         runs = groupby(self.cls._schema_.leaves(), key=lambda leaf: leaf[1].dtype)

@@ -198,18 +198,19 @@ class Relations:
             self._state.old_links.size = 0
             return Batch(given.buffers, given.size, given.objects, is_direct=True)
         state, rows = self._state, given.buffers._stored("buffers")[: given.buffers.count]
-        self._storage.reserve_slots(int(rows["spawned"].sum()))
+        if spawned := sum(rows["spawned"].tolist()):
+            self._storage.reserve_slots(spawned)
         if not is_under_way:
             flusher.begin(given.size)
         self._rewritten.count = len(rows)
         make_room(self._rewritten, "buffers", len(rows))
         while not self._act_out(given.buffers, flusher):
             flusher.meet_element()
-        error = self._explain(given, flusher) if state.dropped else None
+        error = self._explain(given, flusher) if (dropped := state.dropped) else None
         if error and given.is_direct:
             self.undo()
             raise error
-        return Batch(self._rewritten, state.size, given.objects, given.is_direct, state.dropped, error)
+        return Batch(self._rewritten, state.size, given.objects, given.is_direct, dropped, error)
 
     def _can_change_links(self, call: Batch) -> bool:
         """The commands of a direct call are all like its first, apart from what that requires."""
@@ -220,16 +221,16 @@ class Relations:
         """False, with nothing changed, if a command names an element that the flusher has yet to meet."""
         self.are_used()
         tables, state, playback = self._storage.tables, self._state, flusher.state
-        born, is_done = playback.born[: playback.born_count].copy(), False
-        state.old_slots.size = state.old_links.size = 0
-        state.slot_count, state.entity_count = tables.slot_count, tables.entity_count
-        state.free_slot, state.free_slot_count = tables.free_slot, tables.free_slot_count
+        born, is_done = playback._stored("born")[: playback.born_count].copy(), False
         try:
             is_done = rewrite_commands(tables, state, playback, buffers, self._rewritten) == DONE
-        finally:
+        except BaseException:
             if state.old_slots.size:
                 restore_slots(tables, state)
-            playback.born[: len(born)], playback.born_count = born, len(born)
+            playback.born_count = len(born)
+            raise
+        finally:
+            playback._stored("born")[: len(born)] = born
             if not is_done:
                 self.undo()
         return is_done

@@ -158,9 +158,12 @@ def _keep(state: Rewriting, start: int, end: int) -> None:
 def rewrite_commands(tables: Tables, state: Rewriting, playback: Playback, given: BufferList, made: BufferList) -> int:
     """Go on from where `playback` stands. `made` shares with `given` each buffer that needs no change.
 
-    The caller has reserved a slot for every spawn. It calls `restore_slots` afterwards, whatever happens.
+    The caller has reserved a slot for every spawn. If this raises, the caller calls `restore_slots`.
     """
-    state.output.size = state.dropped = 0
+    state.output.size = state.dropped = state.old_slots.size = state.old_links.size = 0
+    state.slot_count, state.entity_count = tables.slot_count, tables.entity_count
+    state.free_slot, state.free_slot_count = tables.free_slot, tables.free_slot_count
+    born_count = playback.born_count
     for number in range(given.count):
         made.buffers[number] = given.buffers[number]
     for number in range(playback.buffer, given.count):
@@ -175,7 +178,8 @@ def rewrite_commands(tables: Tables, state: Rewriting, playback: Playback, given
             operation, key = code & OPERATION_MASK, code & ~OPERATION_MASK
             element = follow(playback, key) if operation <= SORT else 0
             if element == UNKNOWN:
-                playback.wanted_key = key
+                playback.wanted_key, playback.born_count = key, born_count
+                _restore_slots(tables, state)
                 return NEEDS_ELEMENT
             after = at + command_length(tables, at, element)
             graph = state.graph_of_element[element] if operation <= REMOVE else 0
@@ -212,16 +216,24 @@ def rewrite_commands(tables: Tables, state: Rewriting, playback: Playback, given
         state.size += buffer.size
         if not buffer.address:
             buffer.address, at = at, at + buffer.size
+    playback.born_count = born_count
+    _restore_slots(tables, state)
     return DONE
 
 
 @entry
 def restore_slots(tables: Tables, state: Rewriting) -> None:
+    _restore_slots(tables, state)
+
+
+@helper
+def _restore_slots(tables: Tables, state: Rewriting) -> None:
     journal = column_at(OldSlot, state.old_slots.address, state.old_slots.size // OLD_SLOT_BYTES)
     for i in range(len(journal) - 1, -1, -1):
         tables.slots[journal[i].index] = journal[i].slot
     tables.slot_count, tables.entity_count = state.slot_count, state.entity_count
     tables.free_slot, tables.free_slot_count = state.free_slot, state.free_slot_count
+    state.old_slots.size = 0
 
 
 @entry

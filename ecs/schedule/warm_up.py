@@ -39,7 +39,6 @@ def load_kernels(scheduler: Scheduler) -> None:
         wanted.append((sorting.permute, tables, selection, 0, 0))
         if context.relations.are_used():
             wanted.append((rewriting.rewrite_commands, tables, REWRITING, state, BUFFERS, BUFFERS))
-            wanted.append((rewriting.restore_slots, tables, REWRITING))
             wanted.append((rewriting.restore_links, REWRITING))
     for kernel, *arguments in wanted:
         load_kernel(kernel, *arguments)
