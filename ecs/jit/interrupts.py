@@ -12,7 +12,7 @@ class HeldInterrupt:
     _innermost: ClassVar["HeldInterrupt | None"] = None
 
     def __init__(self, impatient: bool = False) -> None:
-        self._impatient, self._pending = impatient, False
+        self._impatient, self.is_pending = impatient, False
         self._handler: Any = None
         self._outer: HeldInterrupt | None = None
 
@@ -27,15 +27,15 @@ class HeldInterrupt:
         return self
 
     def _hold(self, number: int, frame: FrameType | None) -> None:
-        if self._pending and (HeldInterrupt._innermost or self)._impatient:
+        if self.is_pending and (HeldInterrupt._innermost or self)._impatient:
             self.deliver()
         else:
-            self._pending = True
+            self.is_pending = True
 
     def deliver(self) -> None:
         """Pass a held Ctrl-C to the handler that it was meant for, which usually raises."""
-        if self._pending and self._handler:
-            self._pending = False
+        if self.is_pending and self._handler:
+            self.is_pending = False
             self._handler(_signal.SIGINT, None)
 
     def __exit__(self, *exception: object) -> None:

@@ -71,7 +71,7 @@ class StepRunner:
         recording = committer.take_recording()
         try:
             while step < first + steps and not committer.stop:
-                self._run_to_the_end_of_a_step(recording, dt, first + steps)
+                self._run_to_the_end_of_a_step(recording, dt, first + steps, interrupt)
                 step = CLOCK.unpack_from(self._clock)[2]
                 if self._storage.may_merge:
                     self._merge_chunks()
@@ -85,8 +85,10 @@ class StepRunner:
             self.steps_profiled += step - first
             self._context.rest_threads()
 
-    def _run_to_the_end_of_a_step(self, recording: Recording, dt: float, last_step: int) -> None:
-        while self._run_to_a_flush(recording, dt, last_step):
+    def _run_to_the_end_of_a_step(
+        self, recording: Recording, dt: float, last_step: int, interrupt: HeldInterrupt
+    ) -> None:
+        while self._run_to_a_flush(recording, dt, last_step, interrupt):
             flushes, started = self._committer.flushes, perf_counter()
             try:
                 self._committer.commit(recording.sealed(), recording.size(), recording.objects)
@@ -97,16 +99,14 @@ class StepRunner:
             recording.clear()
             self.upkeep["commands"] += perf_counter() - started
 
-    def _run_to_a_flush(self, recording: Recording, dt: float, last_step: int) -> bool:
+    def _run_to_a_flush(self, recording: Recording, dt: float, last_step: int, interrupt: HeldInterrupt) -> bool:
         """Gives False if it came to the end of a step first."""
         storage, signals, words = self._storage, self._signals, self._words
         storage.locks.append(WHILE_RUNNING)
         try:
             while True:
-                has_signals, must_pause = (
-                    bool(signals.runs or signals.inboxes),
-                    storage.may_merge or self._committer.stop,
-                )
+                has_signals = bool(signals.runs or signals.inboxes)
+                must_pause = storage.may_merge or self._committer.stop or interrupt.is_pending
                 ENTRY_FIELDS.pack_into(words, 0, last_step, has_signals, must_pause, dt)
                 request = self._context.execute(executor.run_steps, self._steps, recording)
                 if not request or request == executor.FLUSH:

@@ -7,7 +7,7 @@ import pytest
 
 import ecs
 from ecs import Commands, Time, Write
-from tests.ecs.kinds import Flag, Total
+from tests.ecs.kinds import Flag, Mass, Total
 
 
 @pytest.fixture(autouse=True)
@@ -50,3 +50,20 @@ def test_a_second_press_breaks_out_of_python_and_leaves_a_usable_world():
     world.remove_processors("press")
     world.step(dt=1)
     assert (world.time.step, len(world)) == (3, 3)
+
+
+@pytest.mark.parametrize("flushes", [False, True])
+def test_quick_steps_that_each_enter_python_stop_at_once(flushes):
+    @ecs.processor(compiled=False)
+    def press(entity: ecs.Entity, time: Time, commands: Commands):
+        if flushes:
+            commands.set(entity, Mass(time.step))
+        if time.step == 5:
+            signal.raise_signal(signal.SIGINT)
+
+    world = ecs.World()
+    world.spawn(1, Mass)
+    world.add_processors(press)
+    with pytest.raises(KeyboardInterrupt):
+        world.step(dt=1, steps=100)
+    assert world.time.step == 6
