@@ -2,10 +2,12 @@
 
 import operator
 from collections.abc import Sequence
+from functools import partial
 from itertools import product
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.imputils import RefType as Ownership
@@ -32,6 +34,7 @@ IN_PLACE = {
     operator.truediv: operator.itruediv,
     operator.mod: operator.imod,
 }
+LARGEST_EXACT_QUOTIENT = 2.0**28  # Times any f32, it still fits the digits of an f64.
 
 
 def vector_type(cls: type[Vector]) -> VectorType:
@@ -51,6 +54,24 @@ def _known_length(operand: Any) -> int | None:
     return len(operand) if isinstance(operand, types.BaseTuple) else None
 
 
+def _remainder(general: Any, builder: Any, pair: Sequence[Any]) -> Any:
+    """The same bits as `general` gives, which calls the C library's slow `fmodf`."""
+    double = ir.DoubleType()
+
+    def call(name: str, *values: Any) -> Any:
+        shape = ir.FunctionType(double, [double] * len(values))
+        return builder.call(builder.module.declare_intrinsic(f"llvm.{name}", [double], shape), values)
+
+    dividend, divisor = (builder.fpext(each, double) for each in pair)
+    quotient = call("floor", builder.fdiv(dividend, divisor))
+    rest = call("copysign", builder.fsub(dividend, builder.fmul(quotient, divisor)), divisor)
+    result = cgutils.alloca_once_value(builder, builder.fptrunc(rest, ir.FloatType()))
+    is_large = builder.fcmp_unordered(">=", call("fabs", quotient), double(LARGEST_EXACT_QUOTIENT))
+    with builder.if_then(builder.or_(is_large, builder.fcmp_unordered("uno", rest, rest)), likely=False):
+        builder.store(general(builder, pair), result)
+    return builder.load(result)
+
+
 def _by_component(function: Any, first: Any, second: Any) -> Typed:
     of = (first if isinstance(first, AnyVector) else second).of
     if not (memory.can_store(of, first) and memory.can_store(of, second)):
@@ -58,6 +79,7 @@ def _by_component(function: Any, first: Any, second: Any) -> Typed:
 
     def emit(context: Any, builder: Any, left: Any, right: Any) -> Any:
         combine = context.get_function(function, types.float32(types.float32, types.float32))
+        combine = partial(_remainder, combine) if function is operator.mod else combine
         sides = components(context, builder, of, first, left), components(context, builder, of, second, right)
         return cgutils.pack_array(builder, [combine(builder, pair) for pair in zip(*sides, strict=True)])
 

@@ -43,6 +43,26 @@ def test_arithmetic_agrees_with_numpy_in_f32(function):
         function(UP, UP, 1.0)
 
 
+@ecs.kernel(error_model="numpy")
+def remainders(dividends, divisors, out):
+    for row in range(len(out)):
+        out[row] = Vec2(dividends[row]) % Vec2(divisors[row])
+
+
+def test_a_remainder_has_the_bits_of_numpys():
+    rng, edges = np.random.default_rng(0), f32([0, 1e-45, 1e-9, 0.1, 1, 150, 300, 2**24, 2**28, 3e38, np.inf, np.nan])
+    edges = np.concatenate([edges, np.nextafter(edges, f32(0)), -edges])
+    divisors = (rng.normal(size=200_000) * 10.0 ** rng.integers(-6, 6, 200_000)).astype(f32)
+    dividends = (divisors * np.round(rng.normal(size=200_000) * 2.0 ** rng.integers(34, size=200_000), 1)).astype(f32)
+    pairs = zip((dividends, divisors), np.meshgrid(edges, edges), strict=True)
+    dividends, divisors = (np.append(*each).reshape(-1, 2) for each in pairs)
+    with np.errstate(all="ignore"):
+        remainders(dividends, divisors, found := np.empty_like(dividends))
+        expected = dividends % divisors
+    assert np.array_equal(found, expected, equal_nan=True)
+    assert (np.signbit(found) == np.signbit(expected))[~np.isnan(expected)].all()
+
+
 @ecs.kernel
 def turns(axis, angle, other, point):
     turn = Quat.from_axis_angle(axis, angle)
