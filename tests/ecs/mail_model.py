@@ -62,8 +62,11 @@ class MailModel:
 
     def _receive(self, name, query, sums, is_skipped):
         queue, matches, positions = self._queues[name], set(self._model.matching(*query)), defaultdict(int)
-        self.dropped += sum(target not in self._model.entities for target, *_ in queue)
+        dead = [target for target, *_ in queue if target not in self._model.entities]
+        self.dropped += len(dead)
+        self._model.events["mailed the dead"] += sum(target.is_set for target in dead)
         queue[:] = [each for each in queue if each[0] in matches]
+        self._model.events["kept a message" if is_skipped else "read a message"] += len(queue)
         if not is_skipped:
             for target, number, sender in queue:
                 sums[target.index % SUMS] += (positions[target] + target.serial) * (1 + number + 256 * sender.index)

@@ -25,12 +25,14 @@ from tests.ecs.kinds import (
     Species,
     Stunned,
     Team,
+    Walker,
     Within,
 )
 from tests.ecs.mail_model import Heard, MailModel, Ping
 from tests.ecs.script import Script
 
 OBSERVED = (Mass, Flag, Species, Burn, Shield, Chases, Within)
+LONGEST_PACK = 9
 COLUMN_BYTES = {cls: ecs.layout(cls).bytes_per_entity - 8 for cls in KINDS}
 
 
@@ -72,8 +74,10 @@ class Model:
         self.disabled = set()  # (handle, class).
         self.team_values = {}  # By the value that the group was made with.
         self.ever = [Entity()]
+        self.tended = set()  # Those whose buffers may have spare room.
         self.dropped = 0
         self.gained, self.lost = set(), set()
+        self.events = Counter()  # How often each rare thing has happened, so that a test can tell what it reached.
         self._ever_pointed = defaultdict(set)  # By (target, class). It only shortens the search for sources.
         # Handles are not specified, except that they are those that direct calls would give.
         self._handles = ecs.World()
@@ -100,6 +104,8 @@ class Model:
         for target in dead:
             for cls in RELATIONS:
                 for source in self.sources(target, cls):
+                    self.events[f"lost the target of a {cls.__name__}"] += 1
+                    self.events["cascaded twice"] += target != entity
                     if cls._cascades_:
                         dead.append(self._bury(source))
                     else:
@@ -129,6 +135,7 @@ class Model:
                 return ecs.DeadEntityError
             while cls is Within and above is not None:
                 if above == entity:
+                    self.events["refused a cycle"] += 1
                     return ValueError
                 above = target_of(above)
             links[entity] = target
@@ -195,6 +202,16 @@ class Model:
         has = self.entities[entity].items()
         return frozenset((cls, value if cls in (Species, Team) else 0) for cls, value in has if not cls._sparse_)
 
+    def tend_packs(self):
+        for entity in self.matching([Walker, Pack], [], []):
+            items, chasers = list(self.value(entity, Pack)[0]), self.sources(entity, Chases)
+            for chaser in chasers[:3]:
+                items.insert(len(items) // 2, (len(chasers) % 256, (chaser.index, chaser.serial)))
+            items.append((len(items), (entity.index, entity.serial)))
+            self.events["outgrew a slot"] += len(self.value(entity, Pack)[0]) <= 2 < len(items)
+            self.entities[entity][Pack] = tuple(items[-1:] if len(items) > LONGEST_PACK else items), None
+            self.tended.add(entity)
+
     def observable(self):
         return {(e, cls): value for e, has in self.entities.items() for cls, value in has.items() if cls in OBSERVED}
 
@@ -216,13 +233,23 @@ def visit(entity: Entity, visited: ecs.PerRow[Visited]):
     visited.entities = entity
 
 
+@ecs.processor(all_of=[Walker], phase="pre_update")
+def tend_packs(entity: Entity, pack: ecs.Write[Pack], chasers: ecs.Related[Chases]):
+    for position, chaser in enumerate(chasers.of(entity)):
+        if position < 3:
+            pack.insert(len(pack) // 2, Link(chasers.count(entity) % 256, chaser))
+    pack.append(Link(len(pack), entity))
+    for _ in range(len(pack) - 1 if len(pack) > LONGEST_PACK else 0):
+        pack.pop(0)
+
+
 class Harness:
-    """Makes each change to the model and to the world, and after `reload` to the loaded world too."""
+    """Makes each change to the model and to the world, and after `reload` or `clone` to that copy too."""
 
     def __init__(self, observed=True, **layout):
         self.model, self.layout, self._log = Model(), layout, []
         self._observed = OBSERVED if observed else ()
-        self._processors = [visit, *mail_model.PROCESSORS, *script.RECORDERS]
+        self._processors = [visit, tend_packs, *mail_model.PROCESSORS, *script.RECORDERS]
         self._processors += [_observer(e, cls, self._log) for e in ("added", "removed") for cls in self._observed]
         self.worlds = [ecs.World(**layout)]
         self.world.add_resource(Script)
@@ -315,6 +342,7 @@ class Harness:
 
         def in_model():
             self.model.dropped = 0
+            self.model.tend_packs()
             for key in order:
                 script.play(calls.get(key, ()), self.model)
             self._dropped += self.model.dropped
@@ -368,6 +396,9 @@ class Harness:
         self.worlds[1:] = [ecs.World.load(path, elements=[*PLAIN_KINDS, Script, Visited, Heard, Ping])]
         self.world.add_processors(self._processors)
 
+    def clone(self):
+        self.worlds[1:] = [self.world.clone()]
+
     def check_query(self, all_of=(), any_of=(), none_of=()):
         query = self.world.query(*all_of, any_of=any_of, none_of=none_of)
         entities = list(query.entities())
@@ -402,9 +433,10 @@ class Harness:
         assert memory.fragments == sum(COLUMN_BYTES[cls] for has in model.entities.values() for cls in has)
         assert memory.handles == 8 * len(model.entities)
         assert memory.chunks == len(chunks) * self.layout["chunk_bytes"]
-        # Only commands and direct calls write them here, and those take exactly the room that they need.
+        # Commands and direct calls take exactly the room that they need. A processor doubles it.
         lengths = [len(has[Pack][0]) for has in model.entities.values() if Pack in has]
-        assert memory.buffers == sum(9 * length for length in lengths if length > 2)
+        spare = memory.buffers - sum(9 * length for length in lengths if length > 2)
+        assert 0 <= spare <= 9 * 2 * (LONGEST_PACK + 3) * sum(Pack in model.entities.get(e, ()) for e in model.tended)
         assert min(memory.parts.values()) >= 0
 
 
@@ -412,5 +444,5 @@ WRITABLE = (Mass, Link, Burn, Shield, Note, Pack)
 LAYOUTS = {
     "default": {"chunk_bytes": 131_072},
     "unity": {"chunk_bytes": 16_384, "max_rows": 128},
-    "tiny": {"chunk_bytes": 512, "max_rows": 3},
+    "tiny": {"chunk_bytes": 1024, "max_rows": 3},
 }

@@ -1,15 +1,9 @@
 """Storage and commands agree with a dictionary, whatever is done in whatever order."""
 
 import random
-import tempfile
-from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
-from hypothesis.stateful import run_state_machine_as_test as run_machine
 
 from ecs import Entity
 from tests.ecs import script
@@ -19,18 +13,19 @@ from tests.ecs.kinds import (
     RELATIONS,
     Awake,
     Burn,
+    Chases,
     Flag,
     Link,
     Mass,
+    Pack,
     Scratch,
     Shield,
     Species,
     Stunned,
     Team,
+    Walker,
 )
 from tests.ecs.model import LAYOUTS, WRITABLE, Harness
-
-seeds = st.integers(0, 2**32).map(random.Random)
 
 
 def some_handle(rng, harness, among):
@@ -75,33 +70,36 @@ def some_script(rng, harness, kinds, length, crowd):
     return instructions
 
 
-class Machine(RuleBasedStateMachine):
-    def __init__(self, layout, kinds):
-        super().__init__()
-        self.harness, self.kinds = Harness(**layout), kinds
+class Machine:
+    """Each method in `RULES` is one kind of move. A seeded generator picks the moves and all their details."""
 
-    @initialize(rng=seeds)
-    def start(self, rng):
-        self.spawn(rng, 7)
-        self.step(rng, 30, 3)
+    def __init__(self, seed, layout, kinds, observed, path):
+        self.rng, self.harness, self.kinds, self.path = random.Random(seed), Harness(observed, **layout), kinds, path
 
-    @rule(rng=seeds, count=st.sampled_from([0, 1, 2, 3, 4, 7, 12]))
-    def spawn(self, rng, count):
-        kinds = rng.choices(self.kinds, k=rng.randrange(6)) + [Mass] * (rng.random() < 0.5)
+    @property
+    def living(self):
+        return list(self.harness.model.entities)
+
+    def run(self, moves):
+        for rule in self.rng.choices(list(RULES), list(RULES.values()), k=moves):
+            while len(self.living) < 12:
+                self.spawn()
+            rule(self)
+            self.harness.check(self.kinds)
+            self.harness.check_query([Mass], [Awake, Burn, Flag], [Stunned])
+
+    def spawn(self):
+        rng, count = self.rng, self.rng.choice([0, 1, 2, 3, 4, 7, 12])
+        if self.harness.layout.get("max_rows") == 128 and len(self.living) < 30 and rng.random() < 0.15:
+            count = rng.randint(127, 130)
+        kinds = rng.choices(self.kinds, k=rng.randrange(5))
+        kinds += [cls for cls in (Mass, Link, Walker) if rng.random() < 0.5]  # These send, listen and tend a buffer.
         self.harness.spawn(count, [some_element(rng, self.harness, cls, count) for cls in kinds])
 
-    @precondition(lambda self: self.harness.layout.get("max_rows") == 128 and len(self.harness.model.ever) < 100)
-    @rule(rng=seeds, count=st.integers(127, 130))
-    def fill_a_chunk(self, rng, count):
-        self.spawn(rng, count)
-
-    @rule(
-        rng=seeds,
-        method=st.sampled_from(["add", "remove", "set", "destroy", "disable", "enable"]),
-        form=st.sampled_from(["one", "batch", "view"]),
-    )
-    def call(self, rng, method, form):
-        harness = self.harness
+    def call(self):
+        rng, harness = self.rng, self.harness
+        method = rng.choice(["add", "remove", "set", "destroy", "disable", "enable"])
+        form = rng.choice(["one", "batch", "view"])
         cls = rng.choice(
             [each for each in self.kinds if each._enableable_] if method in ("enable", "disable") else self.kinds
         )
@@ -109,80 +107,87 @@ class Machine(RuleBasedStateMachine):
         target = [some_handle(rng, harness, among) for _ in range(rng.randrange(8))]
         if form == "one":
             target = some_handle(rng, harness, among)
-        elif form == "view" and len(harness.world):
+        elif form == "view":
             target = rng.choice([chunk[Entity] for chunk in harness.world.query().chunks()])[:: rng.choice([1, -1, 2])]
         if method in ("add", "set"):
             cls = some_element(rng, harness, cls, None if form == "one" else len(target), classes=method == "add")
         harness.call(method, target, *([] if method == "destroy" else [cls]))
 
-    @rule(rng=seeds, length=st.integers(0, 40), crowd=st.sampled_from([1, 3, 20]))
-    def step(self, rng, length, crowd):
-        self.harness.step(some_script(rng, self.harness, self.kinds, length, crowd))
+    def step(self):
+        rng = self.rng
+        kinds = rng.choice([self.kinds, self.kinds, RELATIONS, (Pack, Walker, Chases, Link)])
+        self.harness.step(some_script(rng, self.harness, kinds, rng.randint(0, 40), rng.choice([1, 3, 6, 20])))
 
-    @rule(rng=seeds, count=st.integers(0, 12), steps=st.integers(0, 2))
-    def send(self, rng, count, steps):
-        harness = self.harness
-        targets = [some_handle(rng, harness, list(harness.model.entities)) for _ in range(count)]
+    def weave(self):
+        """Chance alone seldom gives a target many sources, or a cascade a second level."""
+        rng, living = self.rng, self.living
+        targets = rng.sample(living, rng.choice([1, 3, 8, 12]))
+        sources = rng.choice([living, targets + living[:3]])  # Among few, cycles are common.
+        kinds = [KINDS.index(cls) for cls in rng.sample(RELATIONS, rng.randint(1, 3))]
+        links = [(rng.choice(sources), rng.choice(kinds), 1, rng.choice(targets)) for _ in range(rng.choice([8, 40]))]
+        self.harness.step([script.Instruction(script.ADD, *each) for each in links])
+        if rng.random() < 0.7:
+            self.harness.call("destroy", targets[:2])
+
+    def send(self):
+        rng, harness = self.rng, self.harness
+        targets = [some_handle(rng, harness, self.living) for _ in range(rng.randint(0, 24))]
         harness.send(targets, [rng.randrange(200) for _ in targets], rng.choice(harness.model.ever))
-        for _ in range(steps):
-            self.step(rng, 5, 20)
 
-    @rule(rng=seeds, crowd=st.sampled_from([3, 6, 20]))
-    def relate(self, rng, crowd):
-        self.harness.step(some_script(rng, self.harness, RELATIONS, 40, crowd))
+    def query(self):
+        self.harness.check_query(*(self.rng.sample(self.kinds, self.rng.choice([0, 1, 1, 2])) for _ in range(3)))
 
-    @rule(rng=seeds)
-    def query(self, rng):
-        self.harness.check_query(*(rng.sample(self.kinds, rng.choice([0, 1, 1, 2])) for _ in range(3)))
-
-    @rule(rng=seeds)
-    def write(self, rng):
+    def write(self):
+        rng = self.rng
         cls = rng.choice([cls for cls in WRITABLE if cls in self.kinds])
         self.harness.write_query(cls, {"none_of": rng.sample(self.kinds, rng.randrange(2))}, rng.randrange(200))
         self.harness.write_team(rng.randrange(3), rng.randrange(200))
 
-    @rule(cls=st.sampled_from([Mass, Shield]))
-    def sort(self, cls):
-        self.harness.sort(cls)
+    def sort(self):
+        self.harness.sort(self.rng.choice([Mass, Shield]))
 
-    @rule()
     def compact(self):
         self.harness.compact()
 
-    @precondition(lambda self: self.kinds is PLAIN_KINDS)
-    @rule()
-    def save_and_load(self):
-        with tempfile.TemporaryDirectory() as folder:
-            self.harness.reload(Path(folder) / "world")
+    def copy(self):
+        if self.kinds is PLAIN_KINDS and self.rng.random() < 0.6:  # Objects cannot be saved.
+            self.harness.reload(self.path)
+        else:
+            self.harness.clone()
 
-    @invariant()
-    def agrees(self):
-        self.harness.check(self.kinds)
-        self.harness.check_query([Mass], [Awake, Burn, Flag], [Stunned])
+
+RULES = {
+    Machine.spawn: 2,
+    Machine.call: 6,
+    Machine.step: 7,
+    Machine.weave: 3,
+    Machine.send: 2,
+    Machine.query: 1,
+    Machine.write: 1,
+    Machine.sort: 1,
+    Machine.compact: 1,
+    Machine.copy: 1,
+}
+EVENTS = [
+    *(f"lost the target of a {cls.__name__}" for cls in RELATIONS),
+    *("cascaded twice", "refused a cycle", "outgrew a slot", "read a message", "kept a message", "mailed the dead"),
+]
 
 
 @pytest.mark.parametrize(
-    ("layout", "kinds"), [("default", "saved"), ("unity", "saved"), ("tiny", "objects"), ("tiny", "saved")]
+    ("seed", "layout", "kinds", "observed"),
+    [
+        (0, "default", PLAIN_KINDS, True),
+        (1, "unity", PLAIN_KINDS, False),
+        (2, "tiny", KINDS, True),
+        (3, "tiny", PLAIN_KINDS, False),
+    ],
+    ids=["default", "unity", "objects", "tiny"],
 )
-def test_any_history_agrees_with_the_model(layout, kinds):
-    kinds = KINDS if kinds == "objects" else PLAIN_KINDS  # Objects cannot be saved.
-    run_machine(lambda: Machine(LAYOUTS[layout], kinds), settings=settings(max_examples=15, stateful_step_count=25))
-
-
-@pytest.mark.parametrize("observed", [True, False])
-def test_a_dense_web_of_relations_agrees_with_the_model(observed, tmp_path):
-    """Few histories of the machine destroy a target with many sources, so these begin each round with a web."""
-    rng, harness = random.Random(2), Harness(observed, **LAYOUTS["tiny"])
-    for round_ in range(12):
-        harness.spawn(24 - min(20, len(harness.model.entities)), [Mass])
-        living = list(harness.model.entities)
-        links = [(rng.choice(living), KINDS.index(rng.choice(RELATIONS)), 1, rng.choice(living)) for _ in range(50)]
-        harness.step([script.Instruction(script.ADD, *each) for each in links])
-        if round_ == 6:
-            harness.reload(tmp_path / "world")
-        harness.call("destroy", rng.sample(living, 2))
-        harness.step(some_script(rng, harness, RELATIONS, 30, crowd=12))
-        harness.check(PLAIN_KINDS)
+def test_any_history_agrees_with_the_model(seed, layout, kinds, observed, tmp_path):
+    machine = Machine(seed, LAYOUTS[layout], kinds, observed, tmp_path / "world")
+    machine.run(moves=120)
+    assert [event for event in EVENTS if machine.harness.model.events[event] < 5] == []
 
 
 def compare_a_large_world(seed, layout, count):
