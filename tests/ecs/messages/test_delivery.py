@@ -6,6 +6,7 @@ import pytest
 
 import ecs
 from ecs import Column, Commands, Entity, Inbox, Send, Write, i64
+from ecs.messages import mail
 from tests.ecs.kinds import Awake, Burn, Flag, Mass, Stunned
 
 
@@ -123,6 +124,15 @@ def test_a_thousand_senders_on_two_threads_write_to_one_inbox_in_one_order(two_t
         threads.update(world.query(Voice).read(Voice).thread.tolist())
     assert threads == {0, 1}
     assert np.asarray(world.get(ears, Ear)).tolist() == heard(world, ears, steps=3)[0]
+
+
+def test_two_threads_sort_many_messages_into_the_inboxes_that_one_would(two_threads, watch_threads):
+    dealers, sorters = watch_threads(mail, "deal_slice"), watch_threads(mail, "sort_bucket")
+    world, ears = crowd(70_000, 20_000, threads=two_threads)
+    world.add_processors(speak, hear)
+    world.step(dt=1, steps=2)
+    assert dealers() == sorters() == {0, 1}
+    assert (np.asarray(world.get(ears, Ear)).tolist(), world.dropped) == heard(world, ears, steps=2)
 
 
 def test_a_debug_world_and_one_out_of_index_order_read_alike():

@@ -5,6 +5,7 @@ import pytest
 
 import ecs
 from ecs import ChildOf, Entity, Quat, Transform, Vec3, WorldTransform
+from ecs.parameters import hierarchy
 from tests.ecs.kinds import Flag, Mass
 
 
@@ -83,8 +84,8 @@ def test_it_follows_every_change_of_structure(max_rows):
         step_and_check(world)
 
 
-def test_threads_and_a_clone_give_the_same_bits(two_threads):
-    worlds = []
+def test_threads_and_a_clone_give_the_same_bits(two_threads, watch_threads):
+    worlds, threads_used = [], watch_threads(hierarchy, "compose_tasks")
     for threads in (1, two_threads):
         rng, world = np.random.default_rng(5), ecs.World(max_rows=256, threads=threads)
         level = world.spawn(9000, random_transforms(rng, 9000), WorldTransform)
@@ -95,8 +96,8 @@ def test_threads_and_a_clone_give_the_same_bits(two_threads):
         worlds += [world, world.clone()]
     for world in worlds:
         world.step(dt=1.0)
+        assert threads_used() == set(range(world.threads))
     assert len({world.digest() for world in worlds}) == 1
-    assert [bool(world._context.run.spread_code) for world in worlds] == [False, False, True, True]
     check(world, level[::500])
 
 

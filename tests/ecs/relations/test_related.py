@@ -8,6 +8,7 @@ import pytest
 
 import ecs
 from ecs import ChildOf, Commands, Entity, Related, Write, i64
+from ecs.schedule import stage
 from tests.ecs.relations.test_relations import Feeds, Follows, Hunts
 from tests.ecs.snapshots.files import Opened
 
@@ -132,7 +133,7 @@ def churn(entity: Entity, hunts: Write[Hunts], children: Related[ChildOf], rando
         commands.add(entity, Feeds(hunts.target))
 
 
-def test_threads_snapshots_and_clones_give_one_history(two_threads, tmp_path):
+def test_threads_snapshots_and_clones_give_one_history(two_threads, watch_threads, tmp_path):
     def begun(threads):
         world = ecs.World(max_rows=16, threads=threads)
         entities = world.spawn(1000)
@@ -141,13 +142,16 @@ def test_threads_snapshots_and_clones_give_one_history(two_threads, tmp_path):
         world.step(dt=1.0, steps=4)
         return world
 
+    threads_used = watch_threads(stage, "run_lane")
     world = begun(1)
+    assert threads_used() == {0}
     world.save(tmp_path / "world")
     loaded = ecs.World.load(tmp_path / "world", elements=[Feeds, Follows, ChildOf, Hunts])
     loaded.add_processors(churn)
     with ecs.on_compile(pytest.fail):
         twin = world.clone()
     worlds = [world, loaded, twin, begun(two_threads)]
+    assert threads_used() == {0, 1}
     for each in worlds:
         each.step(dt=1.0, steps=6)
     assert len({each.digest() for each in worlds}) == 1
