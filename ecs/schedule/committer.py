@@ -56,7 +56,7 @@ class Committer:
         if outcome.was_refused:  # The links foresaw an add that did not happen.
             self.relations.rebuild()
         self.relations.trim()
-        self.flushes += 1
+        self.flushes += not given.is_direct  # An observer that calls `set` has not saved the phase's commands.
         self.stop |= outcome.stop
         self.dropped += outcome.dropped
         if outcome.signalled is not None and outcome.signals is not None:

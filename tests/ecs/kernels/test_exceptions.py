@@ -139,7 +139,7 @@ def test_a_debug_world_checks_bounds_in_helpers_too_and_names_the_entity():
 
     @ecs.processor
     def sample(mass: Write[Mass], grid: Grid):
-        mass.value = cell(grid.cells, mass.value)
+        mass.value = int(cell(grid.cells, mass.value))
 
     world, entities = failing_at({}, [sample], debug=True)
     world.add_resource(Grid(np.zeros(70)))
@@ -166,3 +166,21 @@ def test_a_change_is_seen_again_if_the_phase_that_saw_it_failed(fuse):
     world.set(entities[0], Link(FINE))
     world.step(dt=1, steps=2)
     assert world.query(Flag).count() == 128
+
+
+def test_a_change_is_seen_again_if_an_observer_sets_something_and_then_prevents_the_flush():
+    @ecs.processor(changed=[Mass], compiled=False)
+    def doom(entity: ecs.Entity, commands: Commands):
+        commands.destroy(entity)
+
+    @ecs.observer(removed=Link, compiled=False)
+    def object_once(entity: ecs.Entity, world: ecs.World):
+        if world.get(entity, Link).value == EARLY:
+            world.set(entity, Link(FINE))
+            raise KeyError
+
+    world, _ = failing_at({0: EARLY}, [doom, object_once], max_rows=1)
+    failure_of(world)
+    assert len(world) == 32
+    world.step(dt=1)
+    assert len(world) == 0

@@ -14,7 +14,7 @@ class Table(ecs.Resource):
 
 @ecs.processor
 def look_up(mass: Write[Mass], table: Table):
-    mass.value = table.items.sum() + len(table.items)
+    mass.value = int(table.items.sum()) + len(table.items)
 
 
 @pytest.fixture
