@@ -31,15 +31,14 @@ class Gathering(Struct):
     transfer_code: i64
     address: i64
     capacity: i64 = -1
-    has_new_copy: i64
+    copied_for: i64 = -1  # The version of a Python processor's run.
 
 
 @entry
 def gather(tables: Tables, run: Run, argument: Argument) -> int:
     state = record_at(Gathering, argument.state)
     if not state.transfer_code:  # A Python function may keep what it is given, so it gets a new copy each time.
-        state.has_new_copy = 1 - state.has_new_copy
-        return NEEDS_PYTHON if state.has_new_copy else DONE
+        return DONE if state.copied_for == run.version else NEEDS_PYTHON
     if not run.query_rows <= state.capacity <= 2 * run.query_rows + SPARE_ROWS:
         return NEEDS_PYTHON
     argument.address = state.address
@@ -82,16 +81,14 @@ class GatherParameter(Parameter):
         self._copy = np.empty(0, self.cls._schema_.dtype if self.cls else np.int64)
 
     def argument(self) -> ArgumentPlan:
-        self._state.has_new_copy = 0
         if not self.host.in_python:
             self._state.transfer_code = code_address(transfer, Tables, Selection, int, int, bool)
         return ArgumentPlan(state=address_of(self._state), before=hook_code(gather))
 
     def serve(self, run: Run) -> None:
         if self.host.in_python:
-            self._state.has_new_copy = 0  # In case this is interrupted.
             self._copy = self.host.matcher.read(self.cls)
-            self._state.has_new_copy = 1
+            self._state.copied_for = run.version
         else:
             self._copy = np.empty(run.query_rows + run.query_rows // 32, self._copy.dtype)
             self._state.address, self._state.capacity = address_of(self._copy), len(self._copy)
