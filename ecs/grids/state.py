@@ -1,6 +1,6 @@
 """The grids of one world."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -105,11 +105,16 @@ class Grids(Part, saved_as="grids"):
     def add(self, cls: type[Grid], size: Any, wrap: Any) -> None:
         name = grid_class(cls).__name__
         shape = checked_shape(name, size, wrap)
-        self.context.storage.require_unlocked("size a grid")
+        self.context.storage.require_between_steps("size a grid")
         for state in self._states.values():
             if state.cls.__name__ == name:
                 state.reshape(shape)
         self.shapes[name] = shape
+
+    def follow_processors(self, parameters: Sequence[Any]) -> None:
+        """Let go of those that no processor takes, such as each earlier definition in a notebook."""
+        taken = {each.cls for each in parameters}
+        self._states = {key: state for key, state in self._states.items() if key[0] in taken}
 
     def holding(self, word: np.ndarray) -> list[type[Grid]]:
         """Those in use that this entity is in."""

@@ -98,3 +98,7 @@ class GridParameter(Parameter):
                 follow(grid, occupant, field.offset, field.type.dtype.itemsize, stored)
                 if position == PLACING:
                     follow_cell(grid, occupant, FieldMarker(field.type), stored)
+
+    def notice_all(self) -> None:
+        self._state.refresh()
+        self._state.forget()  # Later turns write under a version that it has now seen.

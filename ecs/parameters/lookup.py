@@ -19,7 +19,7 @@ from ecs.jit.primitives import store_i64
 from ecs.jit.values.markers import FieldMarker, raise_about, refer, size_of, store
 from ecs.jit.views import View
 from ecs.parameters.annotations import argument_of
-from ecs.parameters.elements import RecordParameter
+from ecs.parameters.elements import ColumnParameter, RecordParameter
 from ecs.parameters.entity_index import (
     Index,
     find_anywhere,
@@ -169,6 +169,12 @@ class LookupParameter(Parameter):
             )
         if self.writable and not self.cls._has_column_:
             raise TypeError(f"Write[Lookup[...]] takes a fragment or a buffer; change {name} with commands.set.")
+        columns = (each.cls for each in processor.parameters if isinstance(each, ColumnParameter))
+        if self.writable and (self.cls._sparse_ or self.cls._objects_) and self.cls in columns:
+            raise TypeError(
+                f"its Column[{name}] is a copy, which would miss or undo what Write[Lookup[{name}]] changes. "
+                "Take one entity at a time, or reach the chunk's own through the Lookup too."
+            )
         writers = (each for each in processor.parameters + processor.filter_parameters if each.writable)
         if runs_on_threads(processor) and any(each.cls is self.cls for each in writers):
             raise TypeError(

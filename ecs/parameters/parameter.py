@@ -153,3 +153,6 @@ class Parameter:
 
     def notice(self, entity: Entity) -> None:
         """In a random order, the call that has just returned may have changed this entity."""
+
+    def notice_all(self) -> None:
+        """Likewise, it has written through the world, as with `world.set`, and so may have changed any."""

@@ -1,6 +1,6 @@
 """A `Space`: the entities near a point."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,12 @@ def _likely_columns(cls: Any, mentioned: tuple[str, ...]) -> list[tuple[int, int
     return [*(named or ([] if is_only_counted else list(columns.values())[1:2])), (0, 0), (0, 0)]
 
 
+def _writes_any(processor: Declaration, classes: Iterable[Any]) -> bool:
+    """By key, since a notebook may have defined a fragment again and left its space as it was."""
+    keys = {cls._schema_.key for cls in classes if cls}
+    return any(each.writable and each.cls._schema_.key in keys for each in processor.parameters)
+
+
 class SpaceParameter(Parameter):
     @classmethod
     def read(cls, name: str, annotation: Any) -> Parameter | None:
@@ -49,9 +55,8 @@ class SpaceParameter(Parameter):
 
     def check(self, processor: Declaration) -> None:
         arena = self.cls._apart_
-        changes_arena = arena and any(each.writable and each.cls is arena for each in processor.parameters)
         searches_as_others = processor.grain is Grain.ENTITY and "of" in processor.python_function.__code__.co_names
-        if changes_arena and searches_as_others and runs_on_threads(processor):
+        if _writes_any(processor, [arena]) and searches_as_others and runs_on_threads(processor):
             raise TypeError(
                 f"Write[{arena.__name__}] beside {self.name}.of(...) is a race: one thread reads an arena that another "
                 "writes. Change arenas in a processor of their own, or pass parallel=False."
@@ -62,8 +67,7 @@ class SpaceParameter(Parameter):
         return f"takes the space {self.cls.__name__}"
 
     def _is_live(self, processor: Declaration) -> bool:
-        held = [*self.cls._fields_.values(), self.cls._apart_]
-        return processor.order == "random" and any(each.writable and each.cls in held for each in processor.parameters)
+        return processor.order == "random" and _writes_any(processor, [*self.cls._fields_.values(), self.cls._apart_])
 
     def source(self, sweep: SweepSource, address: str, name: str) -> str:
         index, fields = sweep.record(name, SpaceIndex, address), sweep.constant(fields_marker(self.cls))
@@ -104,3 +108,6 @@ class SpaceParameter(Parameter):
     def notice(self, entity: Entity) -> None:
         if self._follows:
             call_by_address(self._state.index.follow_code, address_of(self._state.index), word_of(entity))
+
+    def notice_all(self) -> None:
+        self._state.refresh(self._follows)

@@ -68,7 +68,7 @@ class Interpreter:
             discard(call())
 
     def _take_turns(self) -> None:
-        stage, opened = self._stage, {}
+        stage, tables, opened = self._stage, self._storage.tables, {}
         first_frame = address_of(stage._stored("scratch"))
         with ExitStack() as at_end:
             for frame, row, dense_row in stage._stored("turns")[: stage.turn_count].tolist():
@@ -79,11 +79,13 @@ class Interpreter:
                 visit, entities, call = opened[frame]
                 visit.row, visit.dense_row = row, dense_row
                 self._entity = visit.entity = entities[row]
-                visit.touched[:] = [visit.entity]
+                visit.touched[:], version = [visit.entity], tables.version
                 discard(call())
                 for entity in visit.touched:
                     for parameter in self._parameters:
                         parameter.notice(entity)
+                for parameter in self._parameters if tables.version != version else ():
+                    parameter.notice_all()
 
 
 def _caller(function: Any, parameters: Sequence[Parameter], visit: Visit) -> Callable[[], Any]:

@@ -77,9 +77,9 @@ class SpaceState:
             counts = self._membership.members.count, self._context.storage.tables.slot_count
             self._memory = allocate(self.index, *(each + int(each * SPARE) + SPARE_MEMBERS for each in counts))
 
-    def refresh(self) -> None:
+    def refresh(self, is_live: bool = False) -> None:
         """From Python."""
-        argument = Argument(*self.argument())
+        argument = Argument(*self.argument(is_live))
         while request := self._context.execute(refresh, argument):
             self._context.start_threads() if request == NEEDS_THREADS else self.serve()
 
@@ -123,7 +123,7 @@ class Spaces(Part, saved_as="spaces"):
     def configure(self, cls: type[Space], wrap: Any, cell: Any) -> None:
         dimensions = len(placing_of(cls))
         settings = checked_settings(cls.__name__, dimensions, wrap, cell)
-        self.context.storage.require_unlocked("change a space")
+        self.context.storage.require_between_steps("change a space")
         self._settings[cls.__name__] = settings
         self._passing.clear()
         for each, state in self._states.items():

@@ -76,6 +76,14 @@ class Storage:
                 raise StructuralChangeError(f"cannot {action} {INSIDE_CHUNKS}")
             threading.Condition(self.mutex).wait(0.001)  # Lends the mutex, which the reader needs.
 
+    def require_between_steps(self, action: str) -> None:
+        """For what no command can do."""
+        if self.locks:
+            raise StructuralChangeError(
+                f"cannot {action} while processors run; do it between steps, which commands.stop() can end"
+            )
+        self.require_unlocked(action)
+
     def require_memory(self, count: int, layout: Layout, buffers: Sequence[Buffer] = ()) -> None:
         """Linux grants more than it has, and kills the process that then uses it."""
         needed = count // layout.capacity * self.pool.block_bytes + count * (SLOT_BYTES + HANDLE_BYTES)

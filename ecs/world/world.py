@@ -288,7 +288,7 @@ class World(WorldAccess):
 
     def compact(self) -> None:
         """Merge part-full chunks now. Each step does a little of this."""
-        self._storage.require_unlocked("compact")
+        self._storage.require_between_steps("compact")
         with HeldInterrupt():
             while self._storage.merge_chunks(min(KEPT_SCRATCH_ITEMS // 2, len(self) + 1)):
                 pass
@@ -307,12 +307,12 @@ class World(WorldAccess):
 
     def add_processors(self, *processors: Processor | Iterable[Processor]) -> None:
         """Add processors and observers, and compile them. Raises `CompileError` or `ScheduleError`."""
-        self._storage.require_unlocked("add a processor")
+        self._storage.require_between_steps("add a processor")
         self._scheduler.add([each for given in processors for each in as_tuple(given)])
 
     def remove_processors(self, *processors: Processor | str) -> None:
         """Take out processors or observers, given as themselves or by name."""
-        self._storage.require_unlocked("remove a processor")
+        self._storage.require_between_steps("remove a processor")
         self._scheduler.remove([each if isinstance(each, str) else each.name for each in processors])
 
     def step(self, dt: float, steps: int = 1) -> None:
@@ -322,7 +322,7 @@ class World(WorldAccess):
         """
         if not 0 <= dt <= LONGEST_STEP or operator.index(steps) < 0:
             raise ValueError(f"dt must be finite, and dt and steps zero or more, not dt={dt} and steps={steps}")
-        self._storage.require_unlocked("step")
+        self._storage.require_between_steps("step")
         self._scheduler.step(float(dt), steps)
         if not steps:
             load_kernels(self._scheduler)
@@ -332,7 +332,7 @@ class World(WorldAccess):
 
         `history` gives what was kept. `every=None` stops the recording.
         """
-        self._storage.require_unlocked("start or stop recording")
+        self._storage.require_between_steps("start or stop recording")
         self._context.part(Histories).record(cls, every)
 
     def history(self, cls: type[Element | Resource], clear: bool = False) -> np.ndarray:

@@ -153,6 +153,15 @@ def test_threads_change_nothing(two_threads):
     assert all(np.array_equal(results[0][name], results[1][name]) for name in ("marks", "empty", "picked"))
 
 
+def test_a_grid_goes_with_the_last_processor_that_takes_it():
+    world, (first, _) = make_world((300, 300), [(0, 0), (0, 0)], compiled=False)
+    reader = world.grid(Board)
+    assert world.memory().spaces >= 4 * 300 * 300
+    world.remove_processors("look")
+    assert world.memory().spaces == 0
+    assert first in list(reader.here((0, 0)))
+
+
 def test_a_grid_follows_every_change_between_steps():
     world, (first, second) = make_world((5, 5), [(0, 0), (1, 1)])
 

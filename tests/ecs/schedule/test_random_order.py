@@ -123,12 +123,16 @@ def test_a_write_through_a_lookup_is_seen_at_once_and_counts_as_a_change(compile
 def by_chunk(tickets: Column[Ticket]): ...
 
 
+def by_copy(own: Write[Column[Rare]], mask: ecs.Mask, others: Write[Lookup[Rare]]): ...
+
+
 @pytest.mark.parametrize(
     ("function", "keywords", "words"),
     [
         (give, {"order": "random"}, "needs parallel=False"),
         (give, {}, "race.*parallel=False"),
         (by_chunk, {"order": "random", "parallel": False}, "one entity"),
+        (by_copy, {"parallel": False}, "is a copy"),
         (give, {"order": "random", "parallel": False, "chunk_filter": lambda: True}, "no chunk_filter"),
     ],
 )
@@ -156,3 +160,73 @@ def test_a_bare_dt_is_told_where_the_clock_is():
 
     with pytest.raises(ecs.CompileError, match=r"take `time: ecs.Time`, and use time.dt"):
         ecs.processor(move)
+
+
+class Crowd(ecs.Space):
+    at: ecs.Cell
+
+
+class Floor(ecs.Grid):
+    at: ecs.Cell
+
+
+@pytest.mark.parametrize("also_writes", [False, True])
+def test_spaces_and_grids_follow_what_a_turn_sets_through_the_world(also_writes):
+    found, cell = [], Write[ecs.Cell] if also_writes else ecs.Cell
+
+    @ecs.processor(order="random", compiled=False)
+    def leave(entity: Entity, at: cell, world: ecs.World, crowd: Crowd, floor: Floor):
+        found.append((crowd.count((0, 0), 1.0), len(floor.here((0, 0)))))
+        if also_writes and len(found) % 2 == 0:
+            at.x = 7
+        else:
+            world.set(entity, ecs.Cell(7, 0))
+
+    world = ecs.World(max_rows=2)
+    world.spawn(6, ecs.Cell)
+    world.add_grid(Floor, size=(8, 1))
+    world.add_processors(leave)
+    world.step(dt=1)
+    assert found == [(left, left) for left in range(5, -1, -1)]
+    assert world.space(Crowd).count((7, 0), 1.0) == 6
+    assert list(world.grid(Floor).here((7, 0))) == list(world.clone().grid(Floor).here((7, 0)))
+
+
+def test_a_space_stays_live_when_only_its_fragment_is_defined_again(run_python):
+    program = """
+        import ecs
+
+        class At(ecs.Fragment):
+            value: ecs.Vec2
+
+        class Crowd(ecs.Space):
+            at: At
+
+        class At(ecs.Fragment):
+            value: ecs.Vec2
+
+        @ecs.processor(order="random", compiled=False)
+        def leave(at: ecs.Write[At], crowd: Crowd):
+            print(crowd.count(at, 1.0))
+            at.value = (9, 9)
+
+        world = ecs.World()
+        world.spawn(3, At)
+        world.add_processors(leave)
+        world.step(dt=1)
+    """
+    assert run_python(program, NUMBA_DISABLE_JIT=1).split() == ["2", "1", "0"]
+
+
+@pytest.mark.parametrize(
+    "call", [lambda w: w.record(Gifts), lambda w: w.add_grid(Floor, (1, 1)), lambda w: w.add_space(Crowd)]
+)
+def test_what_no_command_can_do_is_sent_between_steps(call):
+    @ecs.processor(compiled=False)
+    def meddle(world: ecs.World):
+        call(world)
+
+    world = ecs.World()
+    world.add_processors(meddle)
+    with pytest.raises(ecs.ProcessorError, match="do it between steps"):
+        world.step(dt=1)
