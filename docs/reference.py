@@ -39,15 +39,17 @@ _OPAQUE = {
     "systems.traffic.elements.Motion",
 }
 _INTERNAL = {f"systems.scenario.schema.Scenario.{name}" for name in ("input_files", "resolve", "steps_per_frame")}
-# Classes whose inherited members are listed as their own.
-_BASES = {"systems.results.result.Result": "systems.results.run_data.RunData"}
+_UNNAMED_BASES = {"Distributions", "RunData", "Vector"}
 _NOT_CONSTRUCTED = {
     *_OPAQUE,
     *(path for paths in RETURNED.values() for path in paths),
     "ecs.authoring.traits.Trait",
     "ecs.commands.recording.Commands",
     "ecs.elements.column.Column",
+    "ecs.grids.declaration.Grid",
     "ecs.parameters.lookup.Lookup",
+    "ecs.spaces.declaration.Space",
+    "ecs.spaces.in_python.SpaceQuery",
     "ecs.kernels.processor.Processor",
     "ecs.parameters.random.Random",
     "ecs.world.query.Query",
@@ -81,9 +83,13 @@ def entries(module: str) -> Iterator[tuple[str, griffe.Object]]:
     for name, item in named.items():
         yield name, item
         if item.is_class:
-            members = [*_packages()[_BASES[item.path]].members.values()] if item.path in _BASES else []
-            members += item.members.values()
-            yield from ((f"{name}.{each.name}", each) for each in members if _is_offered(each))
+            yield from ((f"{name}.{each.name}", each) for each in _members(item) if _is_offered(each))
+
+
+def _members(cls: griffe.Object) -> Iterator[griffe.Object]:
+    """Its own, and those of a base that users never name."""
+    inherited = (each for base in cls.mro() if base.name in _UNNAMED_BASES for each in base.members.values())
+    return iter(({each.name: each for each in inherited} | dict(cls.members)).values())
 
 
 def _target(member: griffe.Object | griffe.Alias) -> griffe.Object:
