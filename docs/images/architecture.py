@@ -45,7 +45,7 @@ rows = [row for layer in (*layers, "ecs") if (row := [name for name in layer.spl
 
 figure = Figure(figsize=(9, 0.52 * len(rows)), dpi=110)
 axes = figure.add_axes(
-    (0, 0, 1, 1), xlim=(-0.29, 1.07), ylim=(len(rows) + 0.1, -0.1), frame_on=False, xticks=[], yticks=[]
+    (0, 0, 1, 1), xlim=(-0.31, 1.07), ylim=(len(rows) + 0.1, -0.1), frame_on=False, xticks=[], yticks=[]
 )
 for title, (colour, named) in BANDS.items():
     own = [y for y, row in enumerate(rows) if row[0] in named]
