@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from systems.geometry.plan import Plan
-from systems.navigation.marching import UNIT, Field, march_on
+from systems.navigation.marching import UNIT, FlowField, march_on
 
 # In node spacings. Marching cannot step over a band this deep, at any slant.
 _BAND = 1.5
@@ -16,7 +16,7 @@ _LEAST_OUTWARD = 0.7
 _LEAST_GAIN = 1e-2
 
 
-class _Link(NamedTuple):
+class _StairLink(NamedTuple):
     band: NDArray[np.int64]
     """The last nodes before an opening."""
     beyond: NDArray[np.int64]
@@ -28,7 +28,7 @@ class _Link(NamedTuple):
     """For each of those, the node of the band in front of it."""
 
 
-class Links:
+class StairLinks:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._links = [_link(plan, index) for index in range(len(plan.openings))]
@@ -37,7 +37,7 @@ class Links:
         for link in self._links:
             cost[link.fence] = 0
 
-    def march_through(self, cost: NDArray[np.uint16], field: Field) -> None:
+    def march_through(self, cost: NDArray[np.uint16], field: FlowField) -> None:
         """Carry a field, marched from its goal as far as it goes, on to every level that it can reach."""
         while seeds := [nodes for link in self._links if len(nodes := _relax(link, cost, field))]:
             march_on(self._plan.tiles, cost, np.unique(np.concatenate(seeds)), field)
@@ -45,7 +45,7 @@ class Links:
             self._point_through(index, cost, field)
             field.distance[link.fence], field.direction[link.fence] = (values[link.before] for values in field)
 
-    def _point_through(self, index: int, cost: NDArray[np.uint16], field: Field) -> None:
+    def _point_through(self, index: int, cost: NDArray[np.uint16], field: FlowField) -> None:
         link, near, far = self._links[index], self._plan.openings[index], self._plan.openings[index ^ 1]
         through = field.distance[link.beyond] + link.lengths
         taken = (cost[link.band] > 0) & (through < field.distance[link.band] + self._plan.spacing)
@@ -54,7 +54,7 @@ class Links:
         field.direction[link.band[taken]] = np.round(UNIT * (way / np.hypot(*way.T)[:, None]) @ near.axes)
 
 
-def _link(plan: Plan, index: int) -> _Link:
+def _link(plan: Plan, index: int) -> _StairLink:
     near, far, spacing = plan.openings[index], plan.openings[index ^ 1], plan.spacing
     nodes = plan.nodes_of(plan.tiles_near(near.line, _FENCE * spacing)[1])
     across, out = near.offsets(plan.node_points(nodes)).T
@@ -63,10 +63,10 @@ def _link(plan: Plan, index: int) -> _Link:
     beyond = plan.nodes_at(far.points(np.column_stack([-across[band], np.full(band.sum(), -2.5 * spacing)])))
     lengths = near.toll - out[band] - far.offsets(plan.node_points(beyond))[:, 1]
     before = plan.nodes_at(near.points(np.column_stack([across[fence], np.full(fence.sum(), -_BAND / 2 * spacing)])))
-    return _Link(nodes[band], beyond, lengths, nodes[fence], before)
+    return _StairLink(nodes[band], beyond, lengths, nodes[fence], before)
 
 
-def _relax(link: _Link, cost: NDArray[np.uint16], field: Field) -> NDArray[np.int64]:
+def _relax(link: _StairLink, cost: NDArray[np.uint16], field: FlowField) -> NDArray[np.int64]:
     """Lower the nodes from which the way through the opening is cheaper, and return them."""
     through = field.distance[link.beyond] + link.lengths
     better = (cost[link.band] > 0) & (through < field.distance[link.band] - _LEAST_GAIN)

@@ -18,21 +18,21 @@ OPEN_COST = 64
 _STEPS = ((1, 0), (-1, 0), (0, 1), (0, -1))
 
 
-class Field(NamedTuple):
+class FlowField(NamedTuple):
     distance: NDArray[np.float32]
     """By node; infinite where there is no way."""
     direction: NDArray[np.int8]
     """By node and axis; zero at the goal and where there is no way."""
 
 
-def march(tiles: Tiles, cost: NDArray[np.uint16], seeds: NDArray[np.int64], field: Field) -> None:
+def march(tiles: Tiles, cost: NDArray[np.uint16], seeds: NDArray[np.int64], field: FlowField) -> None:
     """Fill `field` with the cheapest way from every node to a seed."""
     field.distance.fill(np.inf)
     field.distance[seeds] = 0
     march_on(tiles, cost, seeds, field)
 
 
-def march_on(tiles: Tiles, cost: NDArray[np.uint16], seeds: NDArray[np.int64], field: Field) -> None:
+def march_on(tiles: Tiles, cost: NDArray[np.uint16], seeds: NDArray[np.int64], field: FlowField) -> None:
     """Lower `field` wherever the way through a seed, at the distance that it has now, is cheaper."""
     # A node is queued at most once for each neighbour. Only the part that is used takes memory.
     queue = np.empty(4 * len(cost) + 1, np.int64)

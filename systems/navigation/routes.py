@@ -13,8 +13,8 @@ from systems.geometry.exits import NODE_REACH
 from systems.geometry.plan import Plan
 from systems.geometry.tiles import CELLS, NODES
 from systems.geometry.walls import REACH, Walls, clearances
-from systems.navigation.links import Links
-from systems.navigation.marching import OPEN_COST, UNIT, Field, march
+from systems.navigation.links import StairLinks
+from systems.navigation.marching import OPEN_COST, UNIT, FlowField, march
 
 # Ground within this distance of touching a wall costs more, rising to WALL_COST times as much. The
 # shortest way would lead everyone over the same point of each corner.
@@ -27,7 +27,7 @@ _COMPASS = np.array([(1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (-1, -1)
 
 
 class Routes(ecs.Resource):
-    """The `Field` of each route."""
+    """The `FlowField` of each route."""
 
     distance: NDArray[np.float32]
     direction: NDArray[np.int8]
@@ -45,7 +45,7 @@ class _NearWalls(NamedTuple):
     clearance: NDArray[np.float32]
 
 
-class Router:
+class RouteFinder:
     """Finds routes on one plan, when they are first wanted."""
 
     def __init__(self, plan: Plan, walls: Walls, costly: Sequence[tuple[BaseGeometry, float]] = ()) -> None:
@@ -57,7 +57,7 @@ class Router:
             distance=np.empty((0, self.nodes), np.float32), direction=np.empty((0, self.nodes, 2), np.int8)
         )
         self._plan, self._walls = plan, walls
-        self._links = Links(plan)
+        self._links = StairLinks(plan)
         self._costly = _costly_nodes(plan, costly)
 
     def add(self, goals: Sequence[SharedGoal]) -> None:
@@ -68,10 +68,10 @@ class Router:
         distance[:old], direction[:old] = self.routes.distance, self.routes.direction
         near = _near_walls(self._plan, self._walls)
         for route, goal in enumerate(goals, old):
-            self._find(goal, near, Field(distance[route], direction[route]))
+            self._find(goal, near, FlowField(distance[route], direction[route]))
         self.routes.distance, self.routes.direction = distance, direction
 
-    def _find(self, goal: SharedGoal, near: _NearWalls, field: Field) -> None:
+    def _find(self, goal: SharedGoal, near: _NearWalls, field: FlowField) -> None:
         plan = self._plan
         # Two adjacent nodes that both have this much room cannot have a wall between them.
         room = max(goal.radius, NODE_REACH * plan.spacing)
@@ -87,7 +87,7 @@ class Router:
 
 
 def find_routes(plan: Plan, walls: Walls, goals: Sequence[SharedGoal]) -> Routes:
-    router = Router(plan, walls)
+    router = RouteFinder(plan, walls)
     router.add(goals)
     return router.routes
 
@@ -127,7 +127,7 @@ def _nodes_within(plan: Plan, area: BaseGeometry) -> NDArray[np.int64]:
     return nodes[shapely.contains_xy(area, plan.node_points(nodes))]
 
 
-def _lead_off_walls(plan: Plan, walls: Walls, tight: NDArray[np.int64], room: float, field: Field) -> None:
+def _lead_off_walls(plan: Plan, walls: Walls, tight: NDArray[np.int64], room: float, field: FlowField) -> None:
     """Point each node that is too near a wall at the route beside it. No route leads through such a node."""
     for first in range(0, len(tight), _TILES_A_BATCH * CELLS):
         nodes = tight[first : first + _TILES_A_BATCH * CELLS]

@@ -19,8 +19,8 @@ from shapely.geometry.base import BaseGeometry
 from systems.geometry.openings import Opening
 from systems.geometry.plan import Plan
 from systems.geometry.walls import Walls, index_walls
-from systems.navigation.marching import Field
-from systems.navigation.routes import Router, SharedGoal
+from systems.navigation.marching import FlowField
+from systems.navigation.routes import RouteFinder, SharedGoal
 
 T = TypeVar("T")
 Costly = Sequence[tuple[BaseGeometry, float]]
@@ -80,7 +80,7 @@ def remembered(key: Hashable, make: Callable[[], T], size: int = _GUESSED_BYTES)
 
 def survey(
     area: BaseGeometry, spacing: float, openings: Sequence[Opening], costly: Costly = ()
-) -> tuple[Plan, Walls, Router]:
+) -> tuple[Plan, Walls, RouteFinder]:
     """A plan, its walls, and a router with no routes as yet."""
 
     def make() -> tuple[Plan, Walls]:
@@ -89,16 +89,16 @@ def survey(
 
     if _current.get() is None:
         plan, walls = make()
-        return plan, walls, Router(plan, walls, costly)
+        return plan, walls, RouteFinder(plan, walls, costly)
     ends = [(*each.middle.tolist(), *each.outward.tolist(), each.half_width, each.toll) for each in openings]
     key = (_digest(area), spacing, *ends)
     # A world may write to its resources, and a prepared shape is not safe on two threads.
     plan, walls = map(copy, remembered(key, make))  # type: ignore[assignment]
     plan.area, plan.tiles = area, copy(plan.tiles)
-    return plan, walls, _RememberingRouter(plan, walls, costly, key)
+    return plan, walls, _RememberingFinder(plan, walls, costly, key)
 
 
-class _RememberingRouter(Router):
+class _RememberingFinder(RouteFinder):
     def __init__(self, plan: Plan, walls: Walls, costly: Costly, key: Hashable) -> None:
         super().__init__(plan, walls, costly)
         self._key = (key, *((_digest(area), factor) for area, factor in costly))
@@ -114,7 +114,7 @@ class _RememberingRouter(Router):
         if new := [index for index, field in enumerate(fields) if field is None]:
             super().add([goals[index] for index in new])
         for route, index in enumerate(new, old):
-            field = fields[index] = Field(np.array(routes.distance[route]), np.array(routes.direction[route]))
+            field = fields[index] = FlowField(np.array(routes.distance[route]), np.array(routes.direction[route]))
             store.put(keys[index], field, field.distance.nbytes + field.direction.nbytes)
         if len(new) < len(goals):
             routes.distance = np.stack([*routes.distance[:old], *(field.distance for field in fields)])

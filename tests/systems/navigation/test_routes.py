@@ -5,7 +5,7 @@ from shapely import Point, box
 from systems.geometry.plan import Plan
 from systems.geometry.walls import index_walls
 from systems.navigation.marching import UNIT
-from systems.navigation.routes import Router, SharedGoal, find_routes
+from systems.navigation.routes import RouteFinder, SharedGoal, find_routes
 
 
 def field(area, goal, radius=0.17, spacing=0.1):
@@ -62,9 +62,9 @@ def test_the_ridge_behind_a_pillar_leads_to_one_side():
 def test_costly_ground_multiplies_the_distance_across_it_by_its_greatest_factor():
     plan = Plan(box(4, 4, 24, 8), 0.1)
     costly = [(box(10, 0, 12, 9), 3), (box(11, 0, 13, 9), 500)]
-    router = Router(plan, index_walls(plan), costly)
+    router = RouteFinder(plan, index_walls(plan), costly)
     router.add([SharedGoal(box(4, 4, 5, 8), 0.2)])
     before, after = router.routes.distance[0, plan.nodes_at(np.array([(9.05, 6), (14.05, 6)]))]
     assert after - before == pytest.approx(1 + 3 + 2 * 500 + 1, abs=0.2)
     with pytest.raises(ValueError, match="from 1 to 500"):
-        Router(plan, index_walls(plan), [(box(10, 0, 12, 9), 501)])
+        RouteFinder(plan, index_walls(plan), [(box(10, 0, 12, 9), 501)])
