@@ -43,8 +43,8 @@ def add_measures(world: ecs.World, site_plan: SitePlan, dt: float) -> None:
             commands.destroy(crossings.entities())
 
     shapely.prepare(list(site_plan.areas.values()))
-    maps, crossings = make_maps(shapely.bounds(site_plan.area), every * dt), FirstCrossings(lines=len(site_plan.lines))
-    for resource in (Ledger, Traces, maps, crossings, AreaSamples(interval=every * dt)):
+    crossings, areas = FirstCrossings(lines=len(site_plan.lines)), AreaSamples(interval=every * dt)  # type: ignore[call-arg]
+    for resource in (Ledger, Traces, make_maps(shapely.bounds(site_plan.area), every * dt), crossings, areas):
         world.add_resource(resource)
     world.add_processors(measure_crowd, enrol_people)
 

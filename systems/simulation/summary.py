@@ -77,11 +77,11 @@ def result_of_nobody(world: ecs.World, scenario: Scenario, status: str, figures:
     summary |= {"agent_steps": 0, "exit_choice": None, **figures}
     nowhere, nobody = np.empty((0, 2), np.float32), np.empty(0, np.int64)
     maps = {"x": np.empty(0), "y": np.empty(0), **make_maps((0, 0, 1, 1), SAMPLE_INTERVAL).trodden()[1]}
-    scene = PictureData(scenario, [], nobody, Traces().paths(), nobody, nowhere, nobody)
-    people = ledger.people_table(
-        np.asarray(Roster().people), np.asarray(ledger.Ledger().entries), np.empty((0, 2)), [], []
-    )
-    return Result(summary, people, FirstCrossings().table([]), AreaSamples().table({}), maps, scene)
+    kinds: list[Any] = [Traces, Roster, ledger.Ledger, FirstCrossings, AreaSamples]
+    traces, roster, outcomes, crossings, areas = (kind() for kind in kinds)
+    scene = PictureData(scenario, [], nobody, traces.paths(), nobody, nowhere, nobody)
+    people = ledger.people_table(np.asarray(roster.people), np.asarray(outcomes.entries), np.empty((0, 2)), [], [])
+    return Result(summary, people, crossings.table([]), areas.table({}), maps, scene)
 
 
 def _floors(plan: SitePlan, column: str, points: NDArray[Any]) -> Table:

@@ -51,7 +51,7 @@ class TrafficLog(ecs.Resource):
         standing, is_trip = speeds < STANDING, (ids >= 0) & (ids < len(self.waiting))
         self.waiting[ids[standing & is_trip]] += self.interval
         self.last_road[ids[is_trip]] = roads[is_trip]
-        for totals, amounts in zip(self.by_road, (1, speeds, standing), strict=True):
+        for totals, amounts in zip(self.by_road, (np.ones(len(ids)), speeds, standing), strict=True):
             np.add.at(totals, roads, amounts * np.float64(self.interval))
         self.moments[self.samples // self.samples_a_moment] += (1, time, np.count_nonzero(standing))
         self.samples += 1
