@@ -134,7 +134,7 @@ def visit_stages(
     if visit.state == VisitState.NONE and not len(stages_ahead):
         return
     now, node = time.elapsed + f64(time.dt), node_at(tiles, position.x, position.y)
-    distance = routes.distance[goal.route, node]
+    distance = f64(routes.distance[goal.route, node])
 
     if visit.state == VisitState.NEARING:
         stage, ahead = stages.states[visit.stage], 0.0

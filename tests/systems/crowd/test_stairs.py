@@ -190,8 +190,8 @@ def test_a_run_on_stairs_resumes_to_the_same_bits(tmp_path):
     whole = crowd.Simulation(scenario, out=tmp_path, checkpoint=True)
     whole.advance(7)
     whole.checkpoint()
+    whole.advance(10)
     resumed = crowd.Simulation(scenario, out=tmp_path, resume=True)
     assert "stair" in resumed.floors()
-    for simulation in (whole, resumed):
-        simulation.advance(10)
+    resumed.advance(10)
     assert np.array_equal(whole.positions(), resumed.positions())
