@@ -10,7 +10,7 @@ ITEM_BITS = 0xFFFFFFFF
 
 
 @inlined
-def key_of(priority: float, item: int) -> int:
+def key_of(priority: float | np.float32, item: int) -> int:
     """A priority's bits above an item. Positive floats sort as their bits do."""
     return i64(np.float32(priority).view(np.int32)) << 32 | item
 

@@ -33,9 +33,6 @@ _LARGEST_RADIUS = 100.0
 
 
 class NavMeshes(ecs.Resource):
-    has_plan: bool = False
-    fingerprint: i64 = 0
-    """Of the plan that they were made from."""
     sizes: NDArray[np.int32]
     """By mesh, the `size_of` its bodies."""
     points: NDArray[np.float64]
@@ -47,11 +44,6 @@ class NavMeshes(ecs.Resource):
     """By half-edge, its first vertex, and the half-edge across it or NONE."""
     parts: NDArray[np.int32]
     """By triangle. There is a way between two only if they are in the same part."""
-    left: f64 = 0.0
-    bottom: f64 = 0.0
-    cell: f64 = 1.0
-    columns: i32 = 1
-    rows: i32 = 1
     starts: NDArray[np.uint32]
     listed: NDArray[np.int32]
     """By mesh, row and column of a square grid, the triangles that touch the cell."""
@@ -61,12 +53,21 @@ class NavMeshes(ecs.Resource):
     """By mesh and opening, the triangle that holds its middle, or NONE if it is too narrow."""
     onward: NDArray[np.float32]
     """By mesh, the length of the way out through one opening and, in the end, in through another."""
+    left: f64 = 0.0
+    bottom: f64 = 0.0
+    cell: f64 = 1.0
+    columns: i32 = 1
+    rows: i32 = 1
+    """Of the grid."""
+    has_plan: bool = False
+    fingerprint: i64 = 0
+    """Of the plan that they were made from."""
 
 
 def no_meshes(has_plan: bool) -> NavMeshes:
     whole = {name: np.empty(0, np.int32) for name in ("sizes", "origins", "twins", "parts", "listed")}
     return NavMeshes(
-        has_plan,
+        has_plan=has_plan,
         points=np.empty((0, 2)),
         beside=np.empty((0, 2), np.int32),
         starts=np.zeros(1, np.uint32),

@@ -19,16 +19,15 @@ from systems.navigation.mesh import NONE, NavMeshes, Point, along, between, cros
 _FIRST_ROOM = 1024
 # What a node is, if it is no vertex.
 _CONE, _START, _GOAL = -1, -2, -3
-_NODE = np.dtype(
-    [
-        ("vertex", np.int32),
-        ("parent", np.int32),  # The node that it is seen from.
-        ("edge", np.int64),  # The half-edge that a cone enters by. Of a corner, one that leaves it.
-        ("cost", np.float64),  # The length of the path to a corner.
-        # A cone's two bounds, as directions. A corner has its position in the first pair.
-        *((name, np.float64) for name in ("x", "y", "left_x", "left_y")),
-    ]
-)
+_FIELDS = [
+    ("vertex", np.int32),
+    ("parent", np.int32),  # The node that it is seen from.
+    ("edge", np.int64),  # The half-edge that a cone enters by. Of a corner, one that leaves it.
+    ("cost", np.float64),  # The length of the path to a corner.
+    # A cone's two bounds, as directions. A corner has its position in the first pair.
+    *((name, np.float64) for name in ("x", "y", "left_x", "left_y")),
+]
+_NODE = np.dtype((np.record, _FIELDS))  # So that the fields are attributes in plain Python too.
 
 
 @compiled
