@@ -3,7 +3,7 @@ import math
 import numba
 import numpy as np
 import pytest
-from shapely import box
+from shapely import LineString, box
 
 import ecs
 from ecs import Commands, Entity, Random, Write, i32
@@ -262,3 +262,28 @@ def test_in_a_scenario_a_destination_overrides_the_exit_and_may_be_on_another_fl
     assert world.has(people, Arrived).all()
     world.remove(people, Destination)
     assert simulation.run().summary["exited"] == 25
+
+
+@pytest.mark.parametrize(("start", "goal", "stairwell"), [(3, 5, 0), (27, 25, 30), (13, 29, 30), (17, 1, 0)])
+def test_of_two_stairwells_they_take_the_one_that_makes_the_shorter_way(start, goal, stairwell):
+    def end(floor, x, y):
+        return {"floor": f"level {floor}", "line": LineString([(x, y), (x, y + 2)])}
+
+    scenario = crowd.Scenario(
+        floors=[{"name": f"level {floor}", "wkt": box(0, 0, 30, 8)} for floor in range(3)],
+        stairs=[
+            {"name": f"{x} {floor}", "length": 4, "lower": end(floor, x, 5), "upper": end(floor + 1, x, 1)}
+            for x in (0, 30)
+            for floor in (0, 1)
+        ],
+        exits=[{"name": "out", "floor": "level 0", "area": box(14, 0, 16, 1)}],
+        groups=[{"name": "one", "floor": "level 0", "count": 1, "area": box(start - 1, 3, start + 1, 5)}],
+    )
+    simulation = crowd.Simulation(scenario)
+    world, (person,) = simulation.world, simulation.entities([0])
+    world.add(person, Destination(*simulation.local([(goal, 4)], "level 2")[0]))
+    world.step(dt=scenario.time_step)
+    (foot,) = simulation.local([(stairwell, 6)], "level 0")
+    assert math.dist(world.get(person, Waypoints)[-1], foot) < 1
+    simulation.advance(45)
+    assert world.has(person, Arrived)
