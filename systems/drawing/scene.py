@@ -232,7 +232,7 @@ def extent_of(shapes: Iterable[BaseGeometry]) -> Bounds:
     return roomy(shapely.total_bounds(list(shapes)).tolist())
 
 
-def inside(points: Points, bounds: Any) -> NDArray[np.bool_]:
+def inside(points: NDArray[np.floating], bounds: Any) -> NDArray[np.bool_]:
     (left, bottom, right, top), (x, y) = bounds, points.T
     return (x >= left) & (x <= right) & (y >= bottom) & (y <= top)
 
