@@ -1,4 +1,5 @@
 import math
+import runpy
 
 import numba
 import numpy as np
@@ -287,3 +288,10 @@ def test_of_two_stairwells_they_take_the_one_that_makes_the_shorter_way(start, g
     assert math.dist(world.get(person, Waypoints)[-1], foot) < 1
     simulation.advance(45)
     assert world.has(person, Arrived)
+
+
+def test_the_examples_shoppers_visit_stalls_and_give_up_on_the_fenced_one(root, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    totals = runpy.run_path(str(root / "examples/errands.py"), run_name="__main__")["totals"]
+    assert totals.visits.min() >= 3
+    assert totals.given_up.any()
