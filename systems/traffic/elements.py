@@ -83,7 +83,7 @@ class LaneWish(ecs.Fragment):
 
 
 class Rank(ecs.Fragment):
-    """Its place in the last index, from which the next is sorted quickly."""
+    """Its place in the last index, from which the next is sorted quickly; `NONE` until its driver has looked round."""
 
     place: i32 = NONE
 

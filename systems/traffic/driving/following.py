@@ -80,7 +80,7 @@ def drive(
         return
     car = OwnCar(motion, gate, body, patience, wish, driver, holds, plan)
     told, interval = census.instructions[row], interval_of(roads, time)
-    rank.place = told.place
+    is_known, rank.place = rank.place != NONE, told.place
     rear, speed_ahead = rear_at(census, index.tracks[motion.track], told.place + 1)
     gap = rear - motion.offset
     if told.lane != NONE:
@@ -105,10 +105,13 @@ def drive(
         _lose_patience(roads, car, interval if motion.speed < TWO else ZERO)
     elif motion.speed > ONE:
         patience.refused, patience.full_bay = ZERO, NONE
-    if len(holds):
+    had_holds = len(holds) > 0
+    if had_holds:
         patience.idle = patience.idle + interval if is_standing else ZERO
         review_holds(census, index, roads, lights, car, interval)
-    _form_wish(census, index, roads, car, told, time)
+    # Nothing has changed for one who has not moved and has had no holds.
+    if body.moved > ZERO or had_holds or told.lane != NONE or not is_known:
+        _form_wish(census, index, roads, car, told, time)
 
 
 @inlined

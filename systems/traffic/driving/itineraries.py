@@ -20,6 +20,7 @@ from systems.traffic.elements import (
     Motion,
     Patience,
     PlannedFor,
+    Rank,
     RoadEntry,
     Route,
     TripState,
@@ -133,6 +134,7 @@ def reroute(
     motion: Write[Motion],
     gate: Write[Gate],
     wish: Write[LaneWish],
+    rank: Write[Rank],
     body: Footprint,
     patience: Patience,
     driver: Write[Driver],
@@ -154,7 +156,7 @@ def reroute(
     if follows_route and not len(route):
         itinerary.state = TripState.DRIVING
     elif _replan(itinerary, route, plan, depot, roads, driver, follows_route, kept, i64(stretch.track), freedom):
-        itinerary.state, wish.side, wish.must = TripState.DRIVING, 0, False
+        itinerary.state, wish.side, wish.must, rank.place = TripState.DRIVING, 0, False, NONE
         motion.leg, driver.arrival = 0 if is_free else motion.leg, FAR
         car = OwnCar(motion, gate, body, patience, wish, driver, holds, plan)
         face_gate(roads, car, plan, gate.stretch, kept, gate.origin)

@@ -24,7 +24,8 @@ def make_processors(every: int, *, glides: bool, trips: bool, itineraries: bool,
     # The indices of the hottest come from the tables or from a checked report.
     by_district = {"parallel": districts > 1, "checked": False}
     steps: list[tuple[Any, bool, dict[str, Any]]] = [
-        (count_collisions, True, {"every": every * COMPARE_EVERY}),
+        (count_collisions, True, {"every": every * COMPARE_EVERY, "checked": False}),
+        (refuse_itineraries, not itineraries, {"lazy": True}),
         (plan_departures, itineraries, {"none_of": [Motion], "lazy": True}),
         (reroute, itineraries, {"lazy": True}),
         (report_vehicles, True, {"all_of": _VEHICLES}),
@@ -40,9 +41,8 @@ def make_processors(every: int, *, glides: bool, trips: bool, itineraries: bool,
         if is_wanted:
             after = [each.name for each in processors[-1:]]
             processors.append(ecs.processor(function, group="traffic", after=after, **{"every": every} | options))
-    return processors if itineraries else [*processors, refuse_itineraries]
+    return processors
 
 
-@ecs.observer(added=Itinerary, compiled=False)
 def refuse_itineraries(itinerary: Itinerary) -> None:
     raise TrafficError("this traffic is laid out for its demand alone; make it with add_traffic to use an Itinerary")
