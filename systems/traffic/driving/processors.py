@@ -22,9 +22,9 @@ _VEHICLES = [Vehicle, Driver, Motion, Footprint, Pose, Gate, *DRIVING_STATE]
 
 def make_processors(every: int, *, glides: bool, trips: bool, itineraries: bool, districts: int) -> list[ecs.Processor]:
     # The indices of the hottest come from the tables or from a checked report.
-    by_district = {"parallel": districts > 1, "checked": False}
+    by_district = {"parallel": districts > 1}
     steps: list[tuple[Any, bool, dict[str, Any]]] = [
-        (count_collisions, True, {"every": every * COMPARE_EVERY, "checked": False}),
+        (count_collisions, True, {"every": every * COMPARE_EVERY}),
         (refuse_itineraries, not itineraries, {"lazy": True}),
         (plan_departures, itineraries, {"none_of": [Motion], "lazy": True}),
         (reroute, itineraries, {"lazy": True}),
@@ -33,7 +33,7 @@ def make_processors(every: int, *, glides: bool, trips: bool, itineraries: bool,
         (admit_trips, trips, {}),
         (admit_itineraries, itineraries, {"all_of": [Itinerary], "none_of": [Motion], "parallel": False}),
         (let_through, True, by_district | {"name": "direct_traffic"}),
-        (drive, True, {"all_of": _VEHICLES, "checked": False}),
+        (drive, True, {"all_of": _VEHICLES}),
         (glide, glides and every > 1, {"every": 1}),
     ]
     processors: list[ecs.Processor] = []
