@@ -1,4 +1,4 @@
-"""Bologna beside SUMO, on one thread."""
+"""Bologna beside SUMO on one thread, and a large grid on two threads beside one."""
 
 import importlib
 import re
@@ -8,15 +8,23 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import numba
+import numpy as np
+
 import ecs
+from benchmarks.crowds import arithmetic_seconds
 from benchmarks.results import Result, faster
 from systems import traffic
+from systems.traffic.driving.following import SORT_EVERY
 
 ROADS = Path(__file__).parents[2] / "shared/data/roads"
 NETWORK, ROUTES = ROADS / "acosta_buslanes.net.xml", ROADS / "acosta.rou.xml.gz"
 ADDITIONAL = [ROADS / "acosta_vtypes.add.xml", ROADS / "acosta_tls.add.xml"]
 SUMO_DT = 1.0
 REPEATS = 2
+BLOCKS, VEHICLES = 60, 45_000
+# A window has one sorting of the rows, and as many checks for collisions as any other.
+WINDOW, ROUNDS = SORT_EVERY, 7
 
 
 @dataclass(frozen=True)
@@ -61,7 +69,35 @@ def sumo(trips: dict[str, float]) -> Run:
     return Run(seconds, figures["UPS"] * seconds, figures["time"], arrived, trips["Duration"], trips["DepartDelay"])
 
 
+def window_seconds(world: ecs.World, threads: int) -> float:
+    world.threads, started = threads, time.perf_counter()
+    world.step(traffic.DT, steps=WINDOW)
+    return time.perf_counter() - started
+
+
+def two_threads(blocks: int = BLOCKS, vehicles: int = VEHICLES) -> Result:
+    """Twin worlds take turns. The round of middle gain is reported."""
+    alone = ecs.World()
+    cars = traffic.Traffic(alone, traffic.grid_network(blocks, blocks), traffic.Demand(roaming=vehicles))
+    alone.step(traffic.DT, steps=2 * WINDOW)
+    shared = alone.clone()
+    rounds = [
+        (window_seconds(alone, 1), window_seconds(shared, 2), arithmetic_seconds(1), arithmetic_seconds(2))
+        for _ in range(ROUNDS)
+    ]
+    if alone.digest() != shared.digest() or cars.summary()["collisions"]:
+        raise AssertionError("the traffic differs between one thread and two, or has collided")
+    one, two, _, _ = sorted(rounds, key=lambda times: times[0] / times[1])[ROUNDS // 2]
+    _, _, loop_one, loop_two = np.min(rounds, axis=0).tolist()
+    gain, scale = loop_one / loop_two, 1e9 / (WINDOW * vehicles)
+    note = f"{vehicles:,} vehicles in {blocks} by {blocks} blocks; a compute-bound prange loop gains {gain:.2f} x"
+    target = faster(round(min(1.8, 0.9 * gain), 2))
+    return Result("Traffic on two threads", scale * two, "one thread", scale * one, "ns/update", target, note)
+
+
 def measure() -> Iterator[Result]:
+    if numba.config.NUMBA_NUM_THREADS >= 2:
+        yield two_threads()
     if not NETWORK.exists():
         return
     trips = sumo_figures("--duration-log.statistics")

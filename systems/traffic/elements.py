@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import ecs
-from ecs import Array, Entity, f32, f64, i8, i32, i64, u32
+from ecs import Array, f32, f64, i8, i32, i64, u32
 from systems.traffic.network.bodies import TRAIL
 from systems.traffic.network.tables import NONE, Choice
 
@@ -112,14 +112,17 @@ class LanePlan(ecs.Buffer[Choice], inline=0):
     """What to do in each lane of each road of the route."""
 
 
-class Touching(ecs.Buffer[Entity], inline=0):
-    """The vehicles that it overlapped at the last check, so that a collision is counted once."""
+class Touching(ecs.Fragment):
+    """A bit, picked by `id`, for each vehicle that it overlaps and overlapped, so that a collision is counted once."""
+
+    now: i64 = 0
+    before: i64 = 0
 
 
 DRIVING_STATE: tuple[type[Any], ...] = (Patience, LaneWish, Rank, Holds, Route, LanePlan, Touching)
 
 
-class Gate(ecs.Fragment, requires=DRIVING_STATE):
+class GateAhead(ecs.Fragment, requires=DRIVING_STATE):
     """The first stretch ahead that a vehicle does not hold."""
 
     origin: f64 = 0.0
@@ -175,13 +178,14 @@ class Itinerary(ecs.Fragment, requires=[Route, LanePlan, RoadEntry, PlannedFor])
     """Makes an entity a vehicle, which enters on the road `start` and drives to the end of the road `destination`.
 
     Roads are places in `Network.roads`, and `type` is one in `Demand.types`. With no destination it follows its
-    `Route`. Change either to reroute it. `state` is for you to read.
+    `Route`. Change either to reroute it. `state`, and the `road` that it is on or has just left, are for you to read.
     """
 
     start: i32 = NONE
     destination: i32 = NONE
     type: i32 = 0
     state: TripState = TripState.PLANNING
+    road: i32 = NONE
 
 
 class Tally(ecs.Resource):

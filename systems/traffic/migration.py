@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 import ecs
 from ecs import Array, Column, f32, f64, i8, i32, i64, u32
 from systems.traffic import elements
-from systems.traffic.driving.entering import Timetable
+from systems.traffic.driving.entering import TripSchedule
 from systems.traffic.driving.occupancy import RoadIndex
-from systems.traffic.elements import Driver, Footprint, Gate, Hold, LanePlan, Patience, Route, Vehicle
+from systems.traffic.elements import Driver, Footprint, GateAhead, Hold, LanePlan, Patience, Route, Vehicle
 from systems.traffic.network.bodies import Pose
 from systems.traffic.network.districts import MOST_DISTRICTS
 from systems.traffic.network.layout import ranges
@@ -83,7 +83,7 @@ def migrate(world: ecs.World) -> None:
     world.resource(RoadIndex).next_ticket += old.next_ticket * MOST_DISTRICTS
     # A checkpoint left the queues out while they were as made.
     if len(queues := world.resource(_Departures).queues):
-        world.resource(Timetable).queues.next = queues.next
+        world.resource(TripSchedule).queues.next = queues.next
     if len(entities := world.query(_Motion).entities()):
         _convert_vehicles(world, entities)
     # A resource cannot be removed, so these stay as empty shells, and the ticket marks them as converted.
@@ -93,7 +93,7 @@ def migrate(world: ecs.World) -> None:
 
 def _convert_vehicles(world: ecs.World, entities: Any) -> None:
     old, holds = (world.get(entities, kind) for kind in (_Motion, _Holds))
-    timetable, ids = world.resource(Timetable), world.get(entities, Vehicle).id
+    timetable, ids = world.resource(TripSchedule), world.get(entities, Vehicle).id
     # A leg was a place in the table of all routes, and is now one in the vehicle's own plan.
     parts = np.zeros((4, len(world.resource(elements.Tally).entered)), int)
     trips = timetable.trips
@@ -110,7 +110,7 @@ def _convert_vehicles(world: ecs.World, entities: Any) -> None:
         elements.Holds.ragged(held, old.holds),
         Route.ragged(timetable.roads[ranges(first_road, end_road - first_road)], end_road - first_road),
         LanePlan.ragged(world.resource(Roads).choices[ranges(first, end - first)], end - first),
-        Gate(
+        GateAhead(
             old.gate_origin, old.gate, old.gate_leg - first, old.to_gate, old.to_stop, old.signal, old.signal_link,
             old.early, old.asks, old.leaves,
         ),

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from systems.traffic.demand import Demand, Trip
-from systems.traffic.driving.entering import FASTEST, ScheduledTrip, Timetable, TripQueue
+from systems.traffic.driving.entering import FASTEST, ScheduledTrip, TripQueue, TripSchedule
 from systems.traffic.elements import RoadEntry
 from systems.traffic.fleet import Fleet
 from systems.traffic.network.columns import column_of
 from systems.traffic.network.conflicts import meetings_of
 from systems.traffic.network.lane_plans import plan_routes, with_crossovers
-from systems.traffic.network.layout import Layout, ranges, starts_of
+from systems.traffic.network.layout import TrackLayout, ranges, starts_of
 from systems.traffic.network.parts import Network, TrafficError
 from systems.traffic.network.stretches import make_roads
 from systems.traffic.network.tables import ENTRANCE, NONE, STOP_SHORT, Choice, Roads
@@ -55,7 +55,7 @@ class Preparation:
         self._routes = DistinctRoutes(network, demand, self.fleet)
         crossovers = 0
         while True:
-            self.layout = Layout(network, self.fleet.classes, origin)
+            self.layout = TrackLayout(network, self.fleet.classes, origin)
             used = self._used()
             meetings = meetings_of(self.layout, self.fleet.sizes, used, origin)
             self.roads: Roads = make_roads(self.layout, self.fleet.sizes, used, meetings)
@@ -111,7 +111,7 @@ class Preparation:
         start, end = (roads[road].name for road in routes.road[leg : leg + 2])
         raise TrafficError(f"{who} has no way from road {start!r} to road {end!r}")
 
-    def _timetable(self) -> Timetable:
+    def _timetable(self) -> TripSchedule:
         trips, routes, layout = self.demand.trips, self._routes, self.layout
         count = len(trips)
         has_room, suits, can_go = self._places_to_enter()
@@ -159,7 +159,7 @@ class Preparation:
         order = order[~self.left_out[order]]
         counts = np.unique(queue[order], return_counts=True)[1]
         queues = column_of(TripQueue, next=starts_of(counts), end=np.cumsum(counts))
-        return Timetable(scheduled[order], queues, routes.road)
+        return TripSchedule(scheduled[order], queues, routes.road)
 
     def _places_to_enter(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each choice: whether its lane has a bay for the vehicle, suits the route, and at least leads on."""

@@ -4,7 +4,7 @@ import numpy as np
 
 import ecs
 from systems.traffic.demand import Demand
-from systems.traffic.driving.entering import Newcomer
+from systems.traffic.driving.entering import EnteringCar
 from systems.traffic.driving.itineraries import Depot
 from systems.traffic.driving.occupancy import Census, RoadIndex, make_index
 from systems.traffic.driving.overlaps import Bridges
@@ -68,7 +68,7 @@ def _make_resources(prepared: Preparation, network: Network, itineraries: bool, 
         make_index(roads, len(districts.first_lane) - 1, itineraries),
         Census(),
         prepared.timetable,
-        Newcomer(),
+        EnteringCar(),
         Depot(models, np.array([each.speed_deviation for each in demand.types], float), prepared.layout.first_lane),
         Tally(entered, arrived, driven),
         VehicleCounts(departed=demand.roaming, next_id=fleet.count),

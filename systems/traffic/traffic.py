@@ -7,7 +7,7 @@ import numpy as np
 import ecs
 from systems.traffic import migration
 from systems.traffic.demand import Demand
-from systems.traffic.driving.entering import Newcomer, Timetable
+from systems.traffic.driving.entering import EnteringCar, TripSchedule
 from systems.traffic.driving.itineraries import Depot
 from systems.traffic.driving.occupancy import Census, RoadIndex
 from systems.traffic.driving.overlaps import Bridges
@@ -15,7 +15,7 @@ from systems.traffic.elements import (
     DRIVING_STATE,
     Driver,
     Footprint,
-    Gate,
+    GateAhead,
     Itinerary,
     Motion,
     Patience,
@@ -40,7 +40,7 @@ DT = 0.5
 """The usual seconds between a driver's decisions. The most is 1."""
 
 ELEMENTS = (
-    *(Vehicle, Driver, Motion, Footprint, Pose, Gate, *DRIVING_STATE, Itinerary, RoadEntry, PlannedFor),
+    *(Vehicle, Driver, Motion, Footprint, Pose, GateAhead, *DRIVING_STATE, Itinerary, RoadEntry, PlannedFor),
     *(
         Roads,
         Districts,
@@ -49,8 +49,8 @@ ELEMENTS = (
         Crossings,
         RoadIndex,
         Census,
-        Timetable,
-        Newcomer,
+        TripSchedule,
+        EnteringCar,
         Depot,
         Tally,
         VehicleCounts,
@@ -96,8 +96,8 @@ class Traffic:
     @property
     def finished(self) -> bool:
         """Whether no vehicle is on the roads or still to enter. Trips that `notes` says were left out do not count."""
-        queues = self.world.resource(Timetable).queues
-        return not (self.world.query(Gate).count() or (queues.next < queues.end).any() or self._count_ordered())
+        queues = self.world.resource(TripSchedule).queues
+        return not (self.world.query(GateAhead).count() or (queues.next < queues.end).any() or self._count_ordered())
 
     def _count_ordered(self) -> int:
         """Those with an `Itinerary` who are yet to enter, and can."""
@@ -130,14 +130,14 @@ class Traffic:
         """
         tally, (entered, arrived), gridlock = self._tally, self.trip_times(), self.gridlock()
         due = np.array([trip.depart for trip in self.demand.trips])
-        counts, timetable = self.world.resource(VehicleCounts), self.world.resource(Timetable)
+        counts, timetable = self.world.resource(VehicleCounts), self.world.resource(TripSchedule)
         to_come = timetable.trips.entry.time[
             ranges(timetable.queues.next, timetable.queues.end - timetable.queues.next)
         ]
         return {
             "departed": int(counts.departed),
             "arrived": int(counts.arrived),
-            "running": self.world.query(Gate).count(),
+            "running": self.world.query(GateAhead).count(),
             "waiting": int(np.count_nonzero(to_come <= self.world.time.elapsed)) + self._count_ordered(),
             "collisions": int(counts.collisions),
             "mean_trip_time": _mean(arrived - entered),
@@ -151,10 +151,10 @@ class Traffic:
 
         A queue is followed to its cause, so one that waits on traffic that still moves is not gridlock.
         """
-        running = self.world.query(Motion, Gate, Patience, Pose)
+        running = self.world.query(Motion, GateAhead, Patience, Pose)
         motions: Any = running.read(Motion)
         limit = max(GRIDLOCK_SECONDS, 2 * self.world.resource(Lights).programs.cycle.max(initial=0))
-        causes = find_causes(motions.stood, running.read(Gate), running.read(Patience), limit)
+        causes = find_causes(motions.stood, running.read(GateAhead), running.read(Patience), limit)
         if not len(causes):
             return None
         row = causes[np.argmax(motions.stood[causes])]

@@ -36,7 +36,7 @@ class ScheduledTrip(ecs.Record):
     end_choice: i32
     first_road: i32
     end_road: i32
-    """Its part of `Roads.choices`, and of `Timetable.roads`."""
+    """Its part of `Roads.choices`, and of `TripSchedule.roads`."""
 
 
 class TripQueue(ecs.Record):
@@ -46,13 +46,13 @@ class TripQueue(ecs.Record):
     end: i32
 
 
-class Timetable(ecs.Resource):
+class TripSchedule(ecs.Resource):
     trips: Column[ScheduledTrip]
     queues: Column[TripQueue]
     roads: NDArray[np.int32]
 
 
-class Newcomer(ecs.Resource):
+class EnteringCar(ecs.Resource):
     """Where a new vehicle is put together."""
 
     car: ReportedCar = ReportedCar()
@@ -61,8 +61,8 @@ class Newcomer(ecs.Resource):
 
 @compiled
 def admit_trips(
-    timetable: Write[Timetable],
-    new: Write[Newcomer],
+    timetable: Write[TripSchedule],
+    new: Write[EnteringCar],
     census: Write[Census],
     index: Write[RoadIndex],
     tally: Write[Tally],
@@ -90,7 +90,7 @@ def admit_trips(
 
 @compiled
 def try_to_enter(
-    census: Census, index: RoadIndex, roads: Roads, entry: RoadEntry, plan: Choices, new: Newcomer, interval: f32
+    census: Census, index: RoadIndex, roads: Roads, entry: RoadEntry, plan: Choices, new: EnteringCar, interval: f32
 ) -> bool:
     """If a lane has room, keep that room and put the vehicle together."""
     best, best_merit, best_speed = NONE, -np.inf, ZERO

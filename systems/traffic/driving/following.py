@@ -25,7 +25,7 @@ from systems.traffic.driving.right_of_way import PATIENCE
 from systems.traffic.elements import (
     Driver,
     Footprint,
-    Gate,
+    GateAhead,
     Holds,
     Itinerary,
     LanePlan,
@@ -54,7 +54,7 @@ MANY, SORT_EVERY = 5_000, 32
 def drive(
     entity: Entity,
     motion: Write[Motion],
-    gate: Write[Gate],
+    gate: Write[GateAhead],
     body: Write[Footprint],
     patience: Write[Patience],
     wish: Write[LaneWish],
@@ -95,8 +95,10 @@ def drive(
         _move(census, index, roads, car, row, gap, speed_ahead, interval)
     if body.moved > ZERO:
         body.swing = _swing(vehicle, place(pose, motion, body, roads, ZERO))
-    if itinerary is not None and gate.early >= ZERO:
-        itinerary.state = TripState.ARRIVED
+    if itinerary is not None:
+        itinerary.road = roads.tracks[motion.track].road
+        if gate.early >= ZERO:
+            itinerary.state = TripState.ARRIVED
 
     is_standing = motion.speed < STANDING
     motion.stood = motion.stood + interval if is_standing else ZERO

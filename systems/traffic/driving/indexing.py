@@ -28,7 +28,7 @@ from systems.traffic.driving.occupancy import (
 from systems.traffic.elements import (
     Driver,
     Footprint,
-    Gate,
+    GateAhead,
     Holds,
     LaneWish,
     Motion,
@@ -51,7 +51,7 @@ LONGEST_INTERVAL = 1.0
 def report_vehicles(
     entity: Entity,
     motion: Motion,
-    gate: Gate,
+    gate: GateAhead,
     body: Footprint,
     patience: Patience,
     wish: LaneWish,
@@ -63,7 +63,6 @@ def report_vehicles(
     roads: Roads,
     time: Time,
 ) -> None:
-    """Its indices are checked, so those who read the report need not check them again."""
     car = own.cars
     car.entity, car.motion, car.gate, car.patience, car.wish = entity, motion, gate, patience, wish
     car.hold_count, car.body, car.driver = len(holds), body, driver

@@ -5,14 +5,14 @@ import numpy as np
 import ecs
 from ecs import Column, Commands, Entity, Gather, Lookup, Random, Time, Write, f32, i64
 from systems.jit import compiled, inlined
-from systems.traffic.driving.entering import Newcomer, spot_on, try_to_enter
+from systems.traffic.driving.entering import EnteringCar, spot_on, try_to_enter
 from systems.traffic.driving.idm import FAR, ZERO, braking_distance, interval_of
 from systems.traffic.driving.occupancy import Census, OwnCar, RoadIndex
 from systems.traffic.driving.paths import face_gate
 from systems.traffic.elements import (
     Driver,
     Footprint,
-    Gate,
+    GateAhead,
     Holds,
     Itinerary,
     LanePlan,
@@ -95,7 +95,7 @@ def admit_itineraries(
     itineraries: Write[Lookup[Itinerary]],
     entries: Write[Lookup[RoadEntry]],
     plans: Lookup[LanePlan],
-    new: Write[Newcomer],
+    new: Write[EnteringCar],
     census: Write[Census],
     index: Write[RoadIndex],
     counts: Write[VehicleCounts],
@@ -132,7 +132,7 @@ def reroute(
     route: Write[Route],
     plan: Write[LanePlan],
     motion: Write[Motion],
-    gate: Write[Gate],
+    gate: Write[GateAhead],
     wish: Write[LaneWish],
     rank: Write[Rank],
     body: Footprint,

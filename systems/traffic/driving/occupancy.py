@@ -9,7 +9,7 @@ import ecs
 from ecs import Array, Column, Entity, f32, f64, i32, i64, u32
 from systems.jit import inlined
 from systems.traffic.driving.idm import ZERO, braking_distance
-from systems.traffic.elements import Driver, Footprint, Gate, Holds, LanePlan, LaneWish, Motion, Patience
+from systems.traffic.elements import Driver, Footprint, GateAhead, Holds, LanePlan, LaneWish, Motion, Patience
 from systems.traffic.network.columns import column_of
 from systems.traffic.network.crossings import Crossings
 from systems.traffic.network.tables import ENTRANCE, Roads
@@ -24,7 +24,7 @@ class OwnCar(NamedTuple):
     """The fragments of the vehicle that a processor is visiting."""
 
     motion: Motion
-    gate: Gate
+    gate: GateAhead
     body: Footprint
     patience: Patience
     wish: LaneWish
@@ -38,7 +38,7 @@ class ReportedCar(ecs.Record):
 
     entity: Entity = Entity()
     motion: Motion = Motion()
-    gate: Gate = Gate()
+    gate: GateAhead = GateAhead()
     patience: Patience = Patience()
     wish: LaneWish = LaneWish()
     hold_count: i32 = 0

@@ -10,18 +10,17 @@ from systems.traffic.driving.itineraries import admit_itineraries, plan_departur
 from systems.traffic.driving.overlaps import count_collisions
 from systems.traffic.driving.paths import glide
 from systems.traffic.driving.right_of_way import let_through
-from systems.traffic.elements import DRIVING_STATE, Driver, Footprint, Gate, Itinerary, Motion, Vehicle
+from systems.traffic.elements import DRIVING_STATE, Driver, Footprint, GateAhead, Itinerary, Motion, Vehicle
 from systems.traffic.network.bodies import Pose
 from systems.traffic.network.parts import TrafficError
 
 # Bodies are compared before one round of decisions in this many: once a second, at the usual interval.
 COMPARE_EVERY = 2
 # `report_vehicles` and `drive` have one query, so that their rows agree.
-_VEHICLES = [Vehicle, Driver, Motion, Footprint, Pose, Gate, *DRIVING_STATE]
+_VEHICLES = [Vehicle, Driver, Motion, Footprint, Pose, GateAhead, *DRIVING_STATE]
 
 
 def make_processors(every: int, *, glides: bool, trips: bool, itineraries: bool, districts: int) -> list[ecs.Processor]:
-    # The indices of the hottest come from the tables or from a checked report.
     by_district = {"parallel": districts > 1}
     steps: list[tuple[Any, bool, dict[str, Any]]] = [
         (count_collisions, True, {"every": every * COMPARE_EVERY}),

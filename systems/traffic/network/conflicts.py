@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 
 from systems.traffic.network.columns import column_of
-from systems.traffic.network.layout import Layout, check_link, ranges, starts_of
+from systems.traffic.network.layout import TrackLayout, check_link, ranges, starts_of
 from systems.traffic.network.parts import TrafficError
 from systems.traffic.network.sweeps import STEP, Meeting, Size, Sweeper, find_meetings
 
@@ -33,7 +33,7 @@ class Meetings(NamedTuple):
         return Meetings(*(field[chosen] for field in self))
 
 
-def meetings_of(layout: Layout, sizes: Sequence[Size], used: np.ndarray, origin: tuple[float, float]) -> Meetings:
+def meetings_of(layout: TrackLayout, sizes: Sequence[Size], used: np.ndarray, origin: tuple[float, float]) -> Meetings:
     """`used` says, by track and size, whether such a vehicle ever comes there."""
     tracks, strips = len(used), _strips(layout, origin)
     points = np.concatenate([layout.points, *strips])
@@ -68,7 +68,7 @@ def meetings_of(layout: Layout, sizes: Sequence[Size], used: np.ndarray, origin:
     return both.where(both.track < tracks)
 
 
-def _strips(layout: Layout, origin: tuple[float, float]) -> list[np.ndarray]:
+def _strips(layout: TrackLayout, origin: tuple[float, float]) -> list[np.ndarray]:
     strips = []
     for crossing in layout.network.crossings:
         shape = np.asarray(crossing.shape, float)
@@ -82,7 +82,7 @@ def _strips(layout: Layout, origin: tuple[float, float]) -> list[np.ndarray]:
 
 
 def _near_pairs(
-    layout: Layout, sizes: Sequence[Size], present: np.ndarray, points: np.ndarray, counts: np.ndarray
+    layout: TrackLayout, sizes: Sequence[Size], present: np.ndarray, points: np.ndarray, counts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     lanes, tracks = layout.lane_count, len(layout.tracks)
     longest = (present * [size.longest for size in sizes]).max(axis=1)
@@ -109,7 +109,7 @@ def _near_pairs(
     return one[is_level], other[is_level]
 
 
-def _ends(layout: Layout, count: int) -> tuple[np.ndarray, np.ndarray]:
+def _ends(layout: TrackLayout, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The lanes that each connection joins. Anything else is both its own."""
     source, target = np.arange(count), np.arange(count)
     links = slice(layout.lane_count, len(layout.tracks))
@@ -132,7 +132,7 @@ def _centimetres(metres: np.ndarray) -> np.ndarray:
 
 
 def _pair_keys(
-    layout: Layout,
+    layout: TrackLayout,
     sizes: Sequence[Size],
     present: np.ndarray,
     points: np.ndarray,
@@ -171,7 +171,7 @@ def _meet(sweeper: Sweeper, pairs: np.ndarray) -> Any:
 
 
 def _widened(
-    layout: Layout, sizes: Sequence[Size], track: np.ndarray, size: np.ndarray, start: np.ndarray, end: np.ndarray
+    layout: TrackLayout, sizes: Sequence[Size], track: np.ndarray, size: np.ndarray, start: np.ndarray, end: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Out to the samples that did not touch, but not beyond the sweep."""
     track = np.minimum(track, len(layout.tracks) - 1)

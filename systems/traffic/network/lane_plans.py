@@ -8,7 +8,7 @@ import numpy as np
 import ecs
 from ecs import Column
 from systems.jit import compiled
-from systems.traffic.network.layout import MOST_LANES, Layout
+from systems.traffic.network.layout import MOST_LANES, TrackLayout
 from systems.traffic.network.parts import Connection, Network
 from systems.traffic.network.tables import ARRIVES, NONE, Choice, Roads, Track
 
@@ -82,7 +82,7 @@ def _best_change(
     return shift, cost, lowest
 
 
-def with_crossovers(layout: Layout, pairs: set[tuple[int, int]]) -> Network | None:
+def with_crossovers(layout: TrackLayout, pairs: set[tuple[int, int]]) -> Network | None:
     """The network with a last-resort connection to every lane that the first road of a pair does not reach.
 
     They are for roads too short to change lanes on. Gives `None` if there is none to add.

@@ -29,7 +29,7 @@ def allows(allow: frozenset[str] | None, vehicle_class: str) -> bool:
     return allow is None or vehicle_class in allow or vehicle_class == ANY_CLASS
 
 
-class Layout:
+class TrackLayout:
     """Lanes come first, road by road, and then connections, by junction and by the lane that they leave."""
 
     def __init__(self, network: Network, classes: Sequence[str], origin: tuple[float, float]) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from systems.traffic.network.columns import column_of
 from systems.traffic.network.conflicts import Meetings
-from systems.traffic.network.layout import Layout, starts_of
+from systems.traffic.network.layout import TrackLayout, starts_of
 from systems.traffic.network.sweeps import Size
 from systems.traffic.network.tables import (
     ENTRANCE,
@@ -32,7 +32,7 @@ LEAST_ADVANCE = 2.5
 LEAST_CHANGE_ROOM, AMPLE_CHANGE_ROOM = 3.0, 30.0
 
 
-def make_roads(layout: Layout, sizes: Sequence[Size], used: np.ndarray, meetings: Meetings) -> Roads:
+def make_roads(layout: TrackLayout, sizes: Sequence[Size], used: np.ndarray, meetings: Meetings) -> Roads:
     """All of `Roads` but its choices."""
     tracks = layout.tracks
     yields = np.isin(_key(meetings.track, meetings.other), _key(*layout.yields.T))
@@ -97,7 +97,7 @@ def _bounds(zone: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     return starts_of(counts), np.cumsum(counts)
 
 
-def _make_stretches(layout: Layout, meetings: Meetings, yields: np.ndarray) -> tuple[Any, np.ndarray]:
+def _make_stretches(layout: TrackLayout, meetings: Meetings, yields: np.ndarray) -> tuple[Any, np.ndarray]:
     """The stretches in order, and the least end of each."""
     length, lanes, connections = layout.tracks.length, np.arange(layout.lane_count), layout.connections
     links = np.arange(layout.lane_count, len(length))
@@ -134,7 +134,7 @@ def _united(meetings: Meetings) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return each.track[firsts], each.start[firsts], np.maximum.reduceat(each.end, firsts)
 
 
-def _find_change_room(layout: Layout, stretches: Any, longest: np.ndarray) -> None:
+def _find_change_room(layout: TrackLayout, stretches: Any, longest: np.ndarray) -> None:
     """For each road, a run of places that are in a bay of every lane: the last ample one, or else the longest."""
     tracks, lanes = layout.tracks, slice(layout.lane_count)
     road, length = tracks.road[lanes], tracks.length[lanes].astype(float)

@@ -15,7 +15,7 @@ from ecs import Column, f32, i32
 from systems.jit import inlined
 from systems.traffic.network.bodies import TRAIL, Pose, rectangles_overlap
 from systems.traffic.network.columns import column_of
-from systems.traffic.network.layout import Layout
+from systems.traffic.network.layout import TrackLayout
 
 STEP = 0.5
 # Added on every side of a body, for what it covers between two samples in a tight bend.
@@ -32,7 +32,7 @@ class Size(NamedTuple):
     width: float
 
 
-class Sample(ecs.Record):
+class SweepSample(ecs.Record):
     pose: Pose
     length: f32
     width: f32
@@ -59,7 +59,7 @@ _FIELDS = ("x", "y", "heading_x", "heading_y", "length", "width", "position", "f
 class Sweeper:
     """Collects sweeps, each as samples in order of position."""
 
-    def __init__(self, layout: Layout, used: np.ndarray) -> None:
+    def __init__(self, layout: TrackLayout, used: np.ndarray) -> None:
         self._layout, self._lengths = layout, layout.tracks.length.astype(float)
         self._sources, self._targets = layout.tracks.source, layout.tracks.target
         self._before: dict[int, list[int]] = defaultdict(list)
@@ -125,12 +125,12 @@ class Sweeper:
         fields = dict(zip(_FIELDS, np.concatenate([np.empty((0, len(_FIELDS))), *self._sweeps]).T, strict=True))
         pose = column_of(Pose, **{name: fields.pop(name) for name in _FIELDS[:4]})
         starts = np.cumsum([0, *map(len, self._sweeps)])
-        return column_of(Sample, pose=pose, **fields), starts, np.array(self._mates, np.int32)
+        return column_of(SweepSample, pose=pose, **fields), starts, np.array(self._mates, np.int32)
 
 
 @ecs.kernel(error_model="numpy")
 def find_meetings(
-    samples: Column[Sample], starts: np.ndarray, mates: np.ndarray, pairs: np.ndarray, found: Column[Meeting]
+    samples: Column[SweepSample], starts: np.ndarray, mates: np.ndarray, pairs: np.ndarray, found: Column[Meeting]
 ) -> int:
     """Write where each pair of sweeps meets, as far as `found` has room, and give the number of meetings."""
     count = 0
@@ -158,7 +158,9 @@ def find_meetings(
 
 
 @inlined
-def _touched(samples: Column[Sample], mates: np.ndarray, sample: Sample, number: int, end: int) -> tuple[f32, f32]:
+def _touched(
+    samples: Column[SweepSample], mates: np.ndarray, sample: SweepSample, number: int, end: int
+) -> tuple[f32, f32]:
     low, high = f32(np.inf), f32(-np.inf)
     while number < end:
         other = samples[number]
@@ -176,7 +178,7 @@ def _touched(samples: Column[Sample], mates: np.ndarray, sample: Sample, number:
 
 
 @inlined
-def _is_in_line(mates: np.ndarray, leader: Sample, follower: Sample) -> bool:
+def _is_in_line(mates: np.ndarray, leader: SweepSample, follower: SweepSample) -> bool:
     is_in_line = False
     for mate in range(leader.first_mate, leader.last_mate):
         is_in_line |= mates[mate] == follower.front

@@ -4,7 +4,7 @@ from xml.etree.ElementTree import Element
 
 from systems.traffic.network.parts import TrafficError
 from systems.traffic.sumo.demand.vehicle_types import OFF_ROAD
-from systems.traffic.sumo.xml_files import Node
+from systems.traffic.sumo.xml_files import XmlNode
 
 # `prohibition` is netconvert's input, and is already part of each junction's requests.
 _READ = {"location", "type", "edge", "lane", "junction", "request", "connection", "prohibition", "roundabout", "param"}
@@ -49,7 +49,7 @@ class Features:
             for what, places in self._places.items()
         ]
 
-    def see(self, node: Node) -> None:
+    def see(self, node: XmlNode) -> None:
         """Look over one child of a network's root."""
         for part in node.iter():
             if part.tag not in _READ:
@@ -64,12 +64,12 @@ class Features:
         if node.tag == "junction" and node.get("type") in _JUNCTIONS:
             self.note("vehicles take turns at an unregulated junction, and do not pass through each other", node.place)
 
-    def see_additional(self, node: Node) -> None:
+    def see_additional(self, node: XmlNode) -> None:
         """All else in such a file is for the reader of the demand to name."""
         if node.tag in ("WAUT", "wautJunction"):
             raise TrafficError("switching between signal programs is not supported")
 
-    def see_program(self, node: Node, file: str) -> None:
+    def see_program(self, node: XmlNode, file: str) -> None:
         """Look over a program that is in force."""
         kind = node.get("type", "static")
         if kind in ("actuated", "delay_based"):

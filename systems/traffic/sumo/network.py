@@ -28,7 +28,7 @@ from systems.traffic.network.parts import (
 )
 from systems.traffic.sumo.demand.vehicle_types import OFF_ROAD
 from systems.traffic.sumo.features import Features
-from systems.traffic.sumo.xml_files import Node, elements
+from systems.traffic.sumo.xml_files import XmlNode, elements
 
 # Roads that cross further than this from the ends of either, with no junction, are taken to be on two levels.
 BRIDGE_DISTANCE = 5.0
@@ -92,7 +92,7 @@ def _reading(path: str | os.PathLike[str]) -> Iterator[None]:
 
 
 @contextmanager
-def _at(node: Node) -> Iterator[None]:
+def _at(node: XmlNode) -> Iterator[None]:
     try:
         yield
     except KeyError as error:
@@ -108,7 +108,7 @@ def _feed(reader: Any, node: Any) -> None:
     reader.endElement(node.tag)
 
 
-def _over(old: Node, new: Node) -> Node:
+def _over(old: XmlNode, new: XmlNode) -> XmlNode:
     """A program with no phases only sets the offset of the one before."""
     if new.find("phase") is not None or _is_off(new):
         return new
@@ -119,7 +119,7 @@ def _over(old: Node, new: Node) -> Node:
     return new
 
 
-def _is_off(program: Node) -> bool:
+def _is_off(program: XmlNode) -> bool:
     return "off" in (program.get("programID"), program.get("type"))
 
 

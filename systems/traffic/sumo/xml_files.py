@@ -17,7 +17,7 @@ _DEEPEST = 32
 _ROOTS = ("net", "routes", "additional")
 
 
-class Node(Element):
+class XmlNode(Element):
     """An element that knows where it is in its file."""
 
     line = 0
@@ -28,22 +28,22 @@ class Node(Element):
         return f"line {self.line}: {self.tag[:60]}" + (f" {excerpt(self.get('id'))}" if "id" in self.attrib else "")
 
 
-def elements(path: Path) -> Iterator[Node]:
+def elements(path: Path) -> Iterator[XmlNode]:
     """The children of a file's root, each with its own, one at a time.
 
     A root with an `id` is given itself, since SUMO reads a file of one element with nothing round it.
     """
     data, parser = _unpacked(path), _new_parser()
-    open_nodes: list[Node] = []
-    finished: list[Node] = []
+    open_nodes: list[XmlNode] = []
+    finished: list[XmlNode] = []
 
     def start(tag: str, attributes: dict[str, str]) -> None:
-        node = Node(tag, attributes)
+        node = XmlNode(tag, attributes)
         node.line = parser.CurrentLineNumber
         if len(open_nodes) > _DEEPEST:
             raise ScenarioError(f"line {node.line}: elements are nested more than {_DEEPEST} deep")
         if not open_nodes and "id" in attributes and tag not in _ROOTS:
-            open_nodes.append(Node("file"))
+            open_nodes.append(XmlNode("file"))
         if len(open_nodes) > 1:
             open_nodes[-1].append(node)
         open_nodes.append(node)

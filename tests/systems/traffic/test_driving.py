@@ -9,7 +9,7 @@ import ecs
 from ecs import Column, Time, Write
 from systems import traffic
 from systems.traffic import DT, Crossing, Crossings, Junction, Motion, Network, Pose, Road, Signal, Trip, Vehicle
-from systems.traffic.elements import Gate, Patience
+from systems.traffic.elements import GateAhead, Patience
 from systems.traffic.gridlock import find_causes
 from systems.traffic.network.columns import column_of
 from tests.systems.traffic.layouts import CAR, crossroads, fork, line, link, ring, start, stream
@@ -123,7 +123,7 @@ def test_a_wait_for_room_is_gridlock_only_if_whoever_has_it_is_stuck(other, caus
     other = waiting | {"full_bay": -1} | other
     stood, gate, *rest = (np.array([waiting[name], other[name]]) for name in ("stood", "gate", "reserved", "full_bay"))
     patience = column_of(Patience, reserved=rest[0], full_bay=rest[1])
-    assert find_causes(stood, column_of(Gate, stretch=gate), patience, 300).tolist() == causes
+    assert find_causes(stood, column_of(GateAhead, stretch=gate), patience, 300).tolist() == causes
 
 
 def test_a_ring_of_full_lanes_moves_up_together(overlaps):
@@ -196,6 +196,39 @@ def test_everybody_reaches_their_turn_however_short_the_road(overlaps, length):
     assert cars.finished
     assert [last[n].y > 0 for n in range(60)] == [True] * 30 + [False] * 30
     assert bool(cars.notes) == (length == 0.5)
+
+
+def stop_line():
+    """Each of two lanes leads one way only."""
+    roads = [
+        Road("in", [line((0, y), (100, y)) for y in (0, 3.2)]),
+        Road("right", [line((110, -3), (200, -30))]),
+        Road("left", [line((110, 6.2), (200, 33))]),
+    ]
+    return Network(roads, [Junction("fork", (105, 1.6), [link(roads, 0, 1), link(roads, 0, 2, from_lane=1)])])
+
+
+@pytest.mark.parametrize(("position", "kind"), [(96, 0), (95, 0), (94.5, 0), (99, 1)])
+def test_two_who_need_each_others_lanes_get_past_one_close_behind(overlaps, position, kind):
+    trips = [
+        Trip("x", 0, ("in", "left"), depart_lane=0, depart_position=99),
+        Trip("y", 0, ("in", "right"), depart_lane=0, depart_position=91.4),
+        Trip("z", 0, ("in", "right"), kind, depart_lane=1, depart_position=position),
+    ]
+    world, cars = start(stop_line(), trips, (CAR, LORRY))
+    for _ in range(160):
+        world.step(DT)
+        assert overlaps(world) == 0
+    assert cars.finished
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_dense_mixed_traffic_in_random_lanes_never_locks(seed):
+    draws = np.random.default_rng(seed).integers([2, 1 + seed % 3, 2], size=(200, 3)).tolist()
+    trips = [Trip(str(n), 1.5 * n, ("in", ("left", "right")[turn]), *rest) for n, (turn, *rest) in enumerate(draws)]
+    world, cars = start(stop_line(), trips, (CAR, LORRY, BICYCLE), seed=seed)
+    world.step(DT, steps=6000)
+    assert (cars.finished, cars.summary()["collisions"]) == (True, 0)
 
 
 def test_a_bus_lane_is_left_to_buses():

@@ -1,6 +1,7 @@
 import ctypes
 import dataclasses
 import os
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +10,8 @@ import ecs
 from ecs import Write
 from systems import crowd, traffic
 from systems.traffic import DT, Pose, Signal, TrafficError, Trip, Vehicle, VehicleType
-from tests.systems.traffic.layouts import CAR, crossroads, line, start, stream
+from systems.traffic.network import districts
+from tests.systems.traffic.layouts import CAR, crossroads, fork, line, start, stream
 
 MIXED = (VehicleType(), VehicleType(length=4, min_gap=1), VehicleType(length=11, width=2.5, accel=1.2))
 
@@ -46,7 +48,8 @@ def test_mixed_traffic_in_a_grid_never_overlaps_or_jumps(overlaps, dt, every):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX threads to tell them apart")
-def test_one_thread_and_two_give_the_same_bits(two_threads):
+def test_one_thread_and_two_give_the_same_bits(two_threads, monkeypatch):
+    monkeypatch.setattr(districts, "LEAST_LANES", 15)
     this_thread = ctypes.CFUNCTYPE(ctypes.c_uint64)(("pthread_self", ctypes.CDLL(None)))
     main = np.uint64(this_thread())
 
@@ -62,7 +65,7 @@ def test_one_thread_and_two_give_the_same_bits(two_threads):
         world.add(vehicles.entities(), Worker)
         world.add_processors(note_thread)
         world.step(DT, steps=400)
-        assert len(list(vehicles.chunks())) >= 16
+        assert len(list(vehicles.chunks())) >= len(world.resource(districts.Districts).first_lane) - 1 == 16
         assert (vehicles.read(Worker).thread != main).any() == (threads == 2)
         vehicles.write(Worker, Worker())
         digests.append(world.digest())
@@ -80,6 +83,31 @@ def test_a_snapshot_resumes_exactly(tmp_path):
     assert resumed.digest() == world.digest()
     assert resumed_cars.summary() == cars.summary()
     assert 0 < cars.summary()["arrived"] < 60
+
+
+def test_districts_make_no_difference_to_the_driving(monkeypatch):
+    distances = []
+    for lanes in (1000, 8):
+        monkeypatch.setattr(districts, "LEAST_LANES", lanes)
+        world, cars = start(traffic.grid_network(3, 3), types=MIXED, roaming=250)
+        world.step(DT, steps=600)
+        distances.append(cars.distances().tolist())
+    assert distances[0] == distances[1]
+
+
+def test_a_snapshot_of_the_first_release_goes_on_as_it_did_there(tmp_path):
+    """It was saved after 25 s, with vehicles in both junctions and four still to enter."""
+    trips = stream("in middle left", 8, 2.5) + stream("in middle right", 8, 2.5, first=1, type=2)
+    path = Path(__file__).parents[1] / "stored/traffic-1.snapshot"
+    for steps in (3, 100):
+        world, cars = start(fork(150), trips, MIXED, world=ecs.World.load(path, traffic.ELEMENTS))
+        assert cars.summary()["departed"] >= 12
+        world.step(DT, steps=steps)
+        world.save(path := tmp_path / "converted")
+    arrivals = [25.87, 35.05, 36.84, 39.79, 45.38, 51.84, 55.7, 57.74]
+    arrivals += [29.38, 35.71, 38.87, 41.44, 47.6, 54.31, 56.73, 59.52]
+    assert cars.trip_times()[1] == pytest.approx(arrivals, abs=0.01)
+    assert (cars.finished, cars.summary()["arrived"]) == (True, 16)
 
 
 def test_a_trip_enters_and_arrives_where_and_when_it_asks():

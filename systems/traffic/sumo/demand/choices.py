@@ -12,7 +12,7 @@ T = TypeVar("T")
 HEAVIEST = 1e12
 
 
-class Choice(Generic[T]):
+class WeightedChoice(Generic[T]):
     """Options, each with a weight. The weights need not add up to 1."""
 
     def __init__(self, weighted: Sequence[tuple[T, float]]) -> None:
@@ -33,8 +33,8 @@ class Choice(Generic[T]):
         return self._options[0] if len(self._options) == 1 else random.choices(self._options, cum_weights=self._sums)[0]
 
 
-def distribution(weighted: Sequence[tuple[T, float]]) -> Choice[T]:
-    choice = Choice(weighted)
+def distribution(weighted: Sequence[tuple[T, float]]) -> WeightedChoice[T]:
+    choice = WeightedChoice(weighted)
     if not choice.total > 0:
         raise ScenarioError("has no member with a probability above 0")
     return choice
@@ -45,17 +45,17 @@ class Catalogue(Generic[T]):
 
     def __init__(self, kind: str) -> None:
         self._kind = kind
-        self._known: dict[str, Choice[T]] = {}
+        self._known: dict[str, WeightedChoice[T]] = {}
 
     def __contains__(self, name: str) -> bool:
         return name in self._known
 
-    def define(self, name: str, choice: Choice[T]) -> None:
+    def define(self, name: str, choice: WeightedChoice[T]) -> None:
         if name in self._known:
             raise ScenarioError(f"another {self._kind} has this id")
         self._known[name] = choice
 
-    def find(self, name: str) -> Choice[T]:
+    def find(self, name: str) -> WeightedChoice[T]:
         if name not in self._known:
             raise ScenarioError(
                 f"there is no {self._kind} {excerpt(name)}; define it earlier, or in a file that is listed earlier"

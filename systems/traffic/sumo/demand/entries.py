@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from systems.scenario import limits
 from systems.scenario.errors import ScenarioError, at, excerpt
-from systems.traffic.sumo.xml_files import Node
+from systems.traffic.sumo.xml_files import XmlNode
 
 _SECONDS_IN = (1, 60, 3600, 86_400)
 _MOST_NAMED = 30
@@ -37,10 +37,10 @@ class Omissions:
 class Entry:
     """One element. `opened` makes it."""
 
-    def __init__(self, node: Node, omissions: Omissions) -> None:
+    def __init__(self, node: XmlNode, omissions: Omissions) -> None:
         self.tag, self.omissions = node.tag, omissions
         self.unread = dict(node.attrib)
-        self.unread_children: list[Node] = list(node)  # type: ignore[arg-type]
+        self.unread_children: list[XmlNode] = list(node)  # type: ignore[arg-type]
 
     def text(self, name: str, default: str | None = None) -> str:
         """Without a default, the attribute must be there."""
@@ -62,14 +62,14 @@ class Entry:
     def time(self, name: str, default: float | None = None) -> float:
         return default if default is not None and not self.has(name) else seconds(name, self.text(name))
 
-    def children(self, *tags: str) -> list[Node]:
+    def children(self, *tags: str) -> list[XmlNode]:
         wanted = [child for child in self.unread_children if child.tag in tags]
         self.unread_children = [child for child in self.unread_children if child.tag not in tags]
         return wanted
 
 
 @contextmanager
-def opened(node: Node, omissions: Omissions) -> Iterator[Entry]:
+def opened(node: XmlNode, omissions: Omissions) -> Iterator[Entry]:
     """Errors inside get the element's place. What is left unread at the end is noted."""
     entry = Entry(node, omissions)
     try:

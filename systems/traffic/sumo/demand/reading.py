@@ -12,8 +12,8 @@ from systems.traffic.network.parts import Network, TrafficError
 from systems.traffic.sumo.demand import flows, vehicle_types
 from systems.traffic.sumo.demand.ends import Ends
 from systems.traffic.sumo.demand.entries import Entry, Omissions, opened
-from systems.traffic.sumo.demand.routes import Routes
-from systems.traffic.sumo.xml_files import Node, elements
+from systems.traffic.sumo.demand.routes import DemandRoutes
+from systems.traffic.sumo.xml_files import XmlNode, elements
 
 Paths = Iterable[str | os.PathLike[str]]
 
@@ -51,7 +51,7 @@ def read_demand(network: Network, routes: Paths, additional: Paths = (), *, seed
 class _Reader:
     def __init__(self, network: Network, random: Random) -> None:
         self._random = random
-        self._types, self._routes = vehicle_types.VehicleTypes(), Routes(network)
+        self._types, self._routes = vehicle_types.VehicleTypes(), DemandRoutes(network)
         self._readers = {
             "vType": self._types.read_type,
             "vTypeDistribution": self._types.read_distribution,
@@ -65,7 +65,7 @@ class _Reader:
         self.types_used: dict[VehicleType, int] = {}
         self.trips: dict[str, Trip] = {}
 
-    def read(self, node: Node, omissions: Omissions) -> None:
+    def read(self, node: XmlNode, omissions: Omissions) -> None:
         if node.tag in _REFUSED:
             raise ScenarioError(f"{node.place}: {_REFUSED[node.tag]}")
         if node.tag in self._readers:

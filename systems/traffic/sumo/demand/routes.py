@@ -7,7 +7,7 @@ from itertools import pairwise
 from systems.scenario.errors import ScenarioError, excerpt
 from systems.traffic.network.parts import Lane, Network, TrafficError
 from systems.traffic.network.routing import Router
-from systems.traffic.sumo.demand.choices import HEAVIEST, Catalogue, Choice, distribution
+from systems.traffic.sumo.demand.choices import HEAVIEST, Catalogue, WeightedChoice, distribution
 from systems.traffic.sumo.demand.entries import Entry, opened
 
 Route = tuple[str, ...]
@@ -20,7 +20,7 @@ def admits(lane: Lane, vehicle_class: str) -> bool:
     return lane.allow is None or vehicle_class == "ignoring" or vehicle_class in lane.allow
 
 
-class Routes:
+class DemandRoutes:
     def __init__(self, network: Network) -> None:
         self._network = network
         self.roads = {road.name: road for road in network.roads}
@@ -37,12 +37,12 @@ class Routes:
         if not names:
             raise ScenarioError("has no edges")
         route = tuple(names) * (1 + entry.whole_number("repeat", 0, _LONGEST_ROUTE // len(names)))
-        choice = Choice([(self._distinct.setdefault(route, route), weight)])
+        choice = WeightedChoice([(self._distinct.setdefault(route, route), weight)])
         if entry.has("id"):
             self._catalogue.define(entry.text("id"), choice)
         return list(choice.weighted)
 
-    def read_distribution(self, entry: Entry) -> Choice[Route]:
+    def read_distribution(self, entry: Entry) -> WeightedChoice[Route]:
         members = self._catalogue.listed(entry, "routes")
         for child in entry.children("route"):
             with opened(child, entry.omissions) as member:
@@ -52,15 +52,19 @@ class Routes:
             self._catalogue.define(entry.text("id"), choice)
         return choice
 
-    def wishes_of(self, entry: Entry) -> tuple[Choice[Route], bool]:
+    def wishes_of(self, entry: Entry) -> tuple[WeightedChoice[Route], bool]:
         """A vehicle's routes, and whether they are whole. If not, they hold only the roads to pass."""
         for child in entry.children("route", "routeDistribution")[:1]:
             with opened(child, entry.omissions) as inner:
-                return Choice(self.read_route(inner)) if child.tag == "route" else self.read_distribution(inner), True
+                return WeightedChoice(self.read_route(inner)) if child.tag == "route" else self.read_distribution(
+                    inner
+                ), True
         if entry.has("route"):
             return self._catalogue.find(entry.text("route")), True
         if entry.has("from") and entry.has("to"):
-            return Choice([((entry.text("from"), *entry.text("via", "").split(), entry.text("to")), 1.0)]), False
+            return WeightedChoice(
+                [((entry.text("from"), *entry.text("via", "").split(), entry.text("to")), 1.0)]
+            ), False
         if other := next((name for name in _OTHER_ENDS if entry.has(name)), None):
             raise ScenarioError(f"{other} is not supported; give 'from' and 'to' edges, or route it with duarouter")
         raise ScenarioError("needs a route, or 'from' and 'to'")

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from systems.scenario.errors import ScenarioError, excerpt, suggestion
 from systems.traffic.demand import VehicleType
-from systems.traffic.sumo.demand.choices import HEAVIEST, Catalogue, Choice, distribution
+from systems.traffic.sumo.demand.choices import HEAVIEST, Catalogue, WeightedChoice, distribution
 from systems.traffic.sumo.demand.entries import Entry, number, opened
-from systems.traffic.sumo.xml_files import Node
+from systems.traffic.sumo.xml_files import XmlNode
 
 DEFAULT = "DEFAULT_VEHTYPE"
 _BUILT_IN = {DEFAULT: "passenger", "DEFAULT_BIKETYPE": "bicycle", "DEFAULT_TAXITYPE": "taxi"}
@@ -71,9 +71,9 @@ class VehicleTypes:
     def __init__(self) -> None:
         self._catalogue: Catalogue[VehicleType] = Catalogue("vType")
 
-    def find(self, name: str) -> Choice[VehicleType]:
+    def find(self, name: str) -> WeightedChoice[VehicleType]:
         if name in _BUILT_IN and name not in self._catalogue:
-            return Choice([(_default_of(_BUILT_IN[name], name), 1.0)])
+            return WeightedChoice([(_default_of(_BUILT_IN[name], name), 1.0)])
         return self._catalogue.find(name)
 
     def read_type(self, entry: Entry) -> tuple[VehicleType, float]:
@@ -95,7 +95,7 @@ class VehicleTypes:
         desired = entry.number("desiredMaxSpeed", _DESIRED_SPEED.get(vehicle_class, kind.max_speed), 0.1, 1e6)
         kind = _with_speed_factor(replace(kind, max_speed=min(kind.max_speed, desired)), entry)
         if not (base and base.name == name):
-            self._catalogue.define(name, Choice([(kind, weight)]))
+            self._catalogue.define(name, WeightedChoice([(kind, weight)]))
         return kind, weight
 
     def read_distribution(self, entry: Entry) -> None:
@@ -115,7 +115,7 @@ def speed_factor(text: str) -> float:
     return number("speedFactor", text, 0.01, _FASTEST_FACTOR)
 
 
-def _is_model(node: Node) -> bool:
+def _is_model(node: XmlNode) -> bool:
     return node.tag.startswith("carFollowing-")
 
 
