@@ -94,7 +94,7 @@ def test_a_vehicle_is_rerouted_at_any_moment_until_it_is_too_late(order):
 def test_those_who_wait_for_a_road_enter_in_turn():
     (world, cars), spawned = roads(crossroads()), []
     for _ in range(8):
-        spawned += world.spawn(1, Itinerary(WEST, EAST))
+        spawned.extend(world.spawn(1, Itinerary(WEST, EAST)))
         world.step(DT)
     assert counts(cars)[3] > 4
     world.step(DT, steps=36)
