@@ -14,6 +14,15 @@ import numpy as np
 import shapely
 
 from benchmarks.results import Result, at_most, faster
+from ecs.elements.addresses import address_of
+from ecs.jit.codes import call_by_address
+from ecs.jit.kernel import entry
+from ecs.jit.primitives import nanoseconds
+from ecs.parameters.parameter import Grain
+from ecs.spaces.building import IDLE, next_phase
+from ecs.spaces.index import SpaceIndex
+from ecs.spaces.members import Members
+from ecs.spaces.state import Spaces
 from systems import crowd
 from systems.crowd.building.site_plan import SitePlan
 from systems.crowd.walking.elements import Workload
@@ -28,6 +37,7 @@ WINDOW = 2.0
 WARM_UP = 2.0
 REPEATS = 5
 PEER_REPEATS = 2
+UNTIMED_GROUPS = ("measuring", "recording")
 
 
 @dataclass(frozen=True)
@@ -207,7 +217,38 @@ def two_threads() -> Result:
     _, _, loop_one, loop_two = np.min(rounds, axis=0).tolist()
     gain = loop_one / loop_two
     note = f"100,000 people; a compute-bound prange loop gains {gain:.2f} x"
-    return Result("Crowd on two threads", two, "one thread", one, UNIT, faster(round(min(1.6, 0.9 * gain), 2)), note)
+    return Result("Crowd on two threads", two, "one thread", one, UNIT, faster(round(min(1.8, 0.9 * gain), 2)), note)
+
+
+@entry
+def _time_planning(index: SpaceIndex, members: Members) -> int:
+    """Build a space again, and give the nanoseconds of the steps that threads do not share."""
+    total, index.phase, parts = 0, IDLE, 1
+    while parts:
+        started = nanoseconds()
+        parts = next_phase(index, members, 1)
+        total += nanoseconds() - started
+        for part in range(parts):
+            call_by_address(index.build_code, address_of(index), part)
+    return total
+
+
+def serial_share(people: int = 100_000) -> Result:
+    """All of a step but its parallel sweeps and the parallel part of building the space, timed on one thread."""
+    simulation, shares = warmed_up(people), []
+    scheduler = simulation.world._scheduler
+    processors = [binding.processor for binding in scheduler.bindings.values()]
+    sweeps = [each for each in processors if each.compiled and each.parallel and each.grain is not Grain.STEP]
+    space = scheduler.context.part(Spaces).state(crowd.Walkers)
+    for _ in range(REPEATS):
+        simulation.world.profile(reset=True)
+        seconds, profile = time_window(simulation)[0], simulation.world.profile()
+        shared = sum(profile[each.name] for each in sweeps if each.group not in UNTIMED_GROUPS)
+        space.refresh()
+        planning = 1e-9 * profile.steps * _time_planning(space.index, space._membership.members)
+        shares.append(100 * (seconds - shared + planning) / seconds)
+    note = f"{people:,} people; commands, sorting rows, planning the space, and all that runs in Python"
+    return Result("Crowd, serial share", float(np.median(shares)), "the budget", 3, "% of a step", at_most(1), note)
 
 
 def measure() -> Iterator[Result]:
@@ -222,6 +263,7 @@ def measure() -> Iterator[Result]:
         yield memory()
     else:
         print("Skipped the crowd's memory: it needs Linux's /proc", file=sys.stderr)
+    yield serial_share()
     if numba.config.NUMBA_NUM_THREADS >= 2:
         yield two_threads()
     else:

@@ -10,7 +10,7 @@ pytestmark = pytest.mark.skipif(not CONTRACT.is_dir(), reason="../shared/contrac
 
 
 @pytest.mark.parametrize("threads", [1, 2])
-@pytest.mark.parametrize("name", ["first_world.py", "element_kinds.py", "crowd.py"])
+@pytest.mark.parametrize("name", ["first_world.py", "element_kinds.py", "crowd.py", "own_crowd.py"])
 def test_program_runs(run_python, name, threads):
     assert run_python(CONTRACT / name, NUMBA_NUM_THREADS=threads).splitlines()[-1] == "ok"
 

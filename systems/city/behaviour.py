@@ -13,7 +13,7 @@ from systems.city.layout import (
     point_of,
     seat_offsets,
 )
-from systems.city.routes import Goal, choose_segment, go_to_spot, leave_for_pavement
+from systems.city.routes import Landmark, choose_segment, go_to_spot, leave_for_pavement
 from systems.crowd.walking.elements import Position
 from systems.jit import compiled, inlined
 from systems.states import Machine, Places, State, Visit, Visiting
@@ -86,11 +86,11 @@ def set_off(
 
 
 @inlined
-def goal_of(visit: Visit, fright: Fright, is_fleeing: bool, plan: CityPlan) -> Goal:
+def goal_of(visit: Visit, fright: Fright, is_fleeing: bool, plan: CityPlan) -> Landmark:
     if is_fleeing:
-        return Goal(ecs.f64(fright.x), ecs.f64(fright.y), is_fleeing)
+        return Landmark(ecs.f64(fright.x), ecs.f64(fright.y), is_fleeing)
     x, y = point_of(visit.place, plan.columns, 0.0, -PAVEMENT_WIDTH / 2)
-    return Goal(x, y, is_fleeing)
+    return Landmark(x, y, is_fleeing)
 
 
 @compiled

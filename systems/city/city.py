@@ -14,7 +14,6 @@ from systems import lod, traffic
 from systems.city import alarm, elements, migration, walking
 from systems.city.behaviour import BEHAVIOUR
 from systems.city.elements import FORMAT, Citizen, CityPlan, Seated
-from systems.city.ordering import keep_in_order
 from systems.city.planning import DECISION_STEPS, DT, make_plan
 from systems.city.population import populate
 from systems.crowd.walking import elements as crowd
@@ -37,7 +36,7 @@ LARGE_CITY, SMALL_CHUNKS, LARGE_CHUNKS = 250_000, 1 << 17, 1 << 19
 _GLIDE = ecs.processor(glide, none_of=[lod.Far], group="traffic", after="drive")
 _ELEMENTS: tuple[Any, ...] = (
     *(*ELEMENTS, Places, Visit, *BEHAVIOUR.elements, *lod.ELEMENTS),
-    *(Citizen, CityPlan, elements.Fright, elements.RouteSegment, elements.VehicleOrder, alarm.PanicBounds),
+    *(Citizen, CityPlan, elements.Fright, elements.RouteSegment, alarm.PanicBounds),
     *(*traffic.ELEMENTS, *migration.RELEASED),
 )
 
@@ -86,7 +85,6 @@ class City:
         BEHAVIOUR.install(world, every=DECISION_STEPS)
         add_walking(world, none_of=[lod.Far, Seated])
         world.add_processors(walking.PROCESSORS, alarm.bound_panic, alarm.catch_panic, _GLIDE)
-        keep_in_order(world, plan)
         if periods := dict(zip(plan.distances.tolist(), plan.periods.tolist(), strict=True)):
             lod.install(world, crowd.Position, periods)
             lod.install(world, traffic.Pose, {min(periods): VEHICLE_PERIOD})

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import ecs
-from ecs import f32, f64, i8, i32, u32
+from ecs import f32, f64, i8, i32
 
 FORMAT = 2
 
@@ -62,12 +62,6 @@ class RouteSegment(ecs.Fragment):
     east: i8 = 0
     north: i8 = 0
     is_done: bool = True
-
-
-class VehicleOrder(ecs.Fragment):
-    """The key that keeps rows in spatial order."""
-
-    key: u32 = 0
 
 
 class CityPlan(ecs.Resource):

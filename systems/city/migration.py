@@ -18,6 +18,10 @@ class Order(ecs.Fragment):
     key: u32 = 0
 
 
+class VehicleOrder(Order):
+    pass
+
+
 class PanicGrid(NeighbourGrid):
     count: i64 = 0
     west: f32 = 0.0
@@ -26,7 +30,7 @@ class PanicGrid(NeighbourGrid):
     north: f32 = 0.0
 
 
-RELEASED = (Leg, Order, PanicGrid, *walking.RELEASED)
+RELEASED = (Leg, Order, VehicleOrder, PanicGrid, *walking.RELEASED)
 """To list in `World.load`."""
 
 
@@ -34,8 +38,8 @@ def migrate(world: ecs.World) -> None:
     walking.migrate(world)
     people, old = world.query(Leg).entities(), np.asarray(world.query(Leg).read(Leg))
     world.add(people, RouteSegment(*(old[name] for name in old.dtype.names or ())))
-    for element in (Leg, Order):
-        world.remove(people, element)
+    for element in (Leg, Order, VehicleOrder):
+        world.remove(world.query(element).entities(), element)
     world.add_resource(PanicGrid)  # A resource cannot be removed, but an empty one takes no room.
     world.add_resource(PanicBounds)
     world.resource(CityPlan).format = FORMAT

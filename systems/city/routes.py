@@ -34,7 +34,7 @@ SAME = 1.0
 crossing_number = inlined(grid.crossing_number)
 
 
-class Goal(NamedTuple):
+class Landmark(NamedTuple):
     """A door, in the middle of its pavement, or else a point to get away from."""
 
     x: float
@@ -43,7 +43,7 @@ class Goal(NamedTuple):
 
 
 @compiled
-def choose_segment(segment: RouteSegment, x: float, y: float, goal: Goal, plan: CityPlan, random: Random) -> None:
+def choose_segment(segment: RouteSegment, x: float, y: float, goal: Landmark, plan: CityPlan, random: Random) -> None:
     """Set off from anywhere on a block."""
     column, row = pavement_at(x), pavement_at(y)
     if column == NO_PAVEMENT and row == NO_PAVEMENT:
@@ -89,7 +89,7 @@ def _follow(
     along: float,
     pavement: int,
     sign: int,
-    goal: Goal,
+    goal: Landmark,
     plan: CityPlan,
     random: Random,
 ) -> None:

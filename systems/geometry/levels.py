@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from shapely.geometry.base import BaseGeometry
 
-from systems.geometry.plan import MARGIN, Frame
+from systems.geometry.plan import MARGIN, LocalFrame
 from systems.plans import Sheet
 from systems.scenario import ScenarioError, limits
 
@@ -22,7 +22,7 @@ class PlanLevel:
         self.is_stair = is_stair
         self.walkable = sheet.walkable
         """In its own coordinates."""
-        self.frame = Frame(sheet.walkable, corner, sheet.projection)
+        self.frame = LocalFrame(sheet.walkable, corner, sheet.projection)
         self.area = self.frame.local(sheet.walkable)
         self.crs = sheet.projection.crs if sheet.projection else None
         """What its own coordinates are in, if it was projected from degrees."""

@@ -33,7 +33,7 @@ def lattice_for(area: BaseGeometry) -> tuple[float, int]:
     return spacing, nodes
 
 
-class Frame:
+class LocalFrame:
     """Local coordinates start near the plan's corner, so that float32 is exact enough wherever that is."""
 
     def __init__(self, area: BaseGeometry, corner: tuple[float, float] = (0, 0), projection: Utm | None = None) -> None:

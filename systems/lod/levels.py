@@ -1,6 +1,7 @@
 """Setting each entity's level from its distance to the nearest viewer."""
 
 import math
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
@@ -41,7 +42,9 @@ def install(
     """
     levels, coordinates = read_levels(periods, hysteresis), _coordinates_of(position)
     first, last = phases
-    name = f"{position.__module__}.{position.__name__}".removeprefix("systems.").removeprefix("__main__.")
+    # Saved worlds know a processor by its name, so that of one of our fragments leaves out which module holds it.
+    module = re.sub(r"^systems\.(\w+).*", r"\1.elements", position.__module__)
+    name = f"{module}.{position.__name__}".removeprefix("__main__.")
     processors = [
         ecs.processor(list_viewers, phase=last, group="lod"),
         ecs.processor(wind_clocks, chunk_filter=is_due, phase=first, group="lod"),

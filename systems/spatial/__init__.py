@@ -1,4 +1,4 @@
-"""Finding what is near a point, from compiled code."""
+"""A neighbour grid that you rebuild yourself. `ecs.Space` does the same with no set-up, and the systems use that."""
 
 from systems.spatial.grid import Neighbour, NeighbourGrid, make_grid, neighbours, rebuild
 

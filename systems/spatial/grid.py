@@ -24,9 +24,6 @@ CELLS_PER_POINT = 3
 FEWEST_CELLS = 1024
 # The table holds at least this many rows, however wide the ground.
 FEWEST_ROWS = 16
-# `points` has this many to spare, so that a search can read blocks of this length without a test for the end.
-# Their rows are valid.
-OVERRUN = 4
 # Cells further out than this are all one.
 _FAR = 2**24
 
@@ -92,7 +89,7 @@ def make_grid(
         columns_per_metre=COLUMNS_PER_RADIUS / radius,
         rows_per_metre=1 / radius,
         starts=np.zeros((1 << max(CELLS_PER_POINT * capacity, FEWEST_CELLS).bit_length()) + 2, np.uint32),
-        points=batch_of(Point, row=np.zeros(capacity + OVERRUN, np.uint32)),
+        points=batch_of(Point, row=np.zeros(capacity, np.uint32)),
         entities=cast(Column[Entity], np.full(capacity, Entity())),
         homes=np.zeros(capacity, np.uint32),
     )
@@ -107,10 +104,10 @@ def rebuild(grid: NeighbourGrid, positions: Any, entities: Any) -> None:
     _fit(grid, count)
     starts, homes, points, handles, cells = grid.starts, grid.homes, grid.points, grid.entities, grid.cells
     # Copied out, so that these loops do not read it again after each store, and so can be vectorised.
-    frame = _frame_of(grid)
+    scale = _scale_of(grid)
     for row in range(count):
-        x, y = _in_bounds(frame, f32(positions[row].x), f32(positions[row].y))
-        homes[row] = (row_of(frame, y) * frame.columns + column_of(frame, x)) & (cells - 1)
+        x, y = _in_bounds(scale, f32(positions[row].x), f32(positions[row].y))
+        homes[row] = (_row_of(scale, y) * scale.columns + _column_of(scale, x)) & (cells - 1)
     for row in range(count):
         handles[row] = entities[row]
     if count < len(handles):
@@ -128,13 +125,11 @@ def rebuild(grid: NeighbourGrid, positions: Any, entities: Any) -> None:
         cursor = np.uint64(homes[row] + 1)
         place = starts[cursor]
         starts[cursor] = place + 1
-        points[place].x, points[place].y = _in_bounds(frame, f32(positions[row].x), f32(positions[row].y))
+        points[place].x, points[place].y = _in_bounds(scale, f32(positions[row].x), f32(positions[row].y))
         points[place].row = row
-    for place in range(count, count + OVERRUN):
-        points[place].row = 0
 
 
-class _Frame(NamedTuple):
+class _Scale(NamedTuple):
     """The fields of a grid that place a point."""
 
     left: f32
@@ -148,16 +143,16 @@ class _Frame(NamedTuple):
 
 
 @inlined
-def _frame_of(grid: NeighbourGrid) -> _Frame:
+def _scale_of(grid: NeighbourGrid) -> _Scale:
     scale_x, scale_y = grid.columns_per_metre, grid.rows_per_metre
-    return _Frame(grid.left, grid.bottom, grid.width, grid.height, grid.periodic, scale_x, scale_y, grid.columns)
+    return _Scale(grid.left, grid.bottom, grid.width, grid.height, grid.periodic, scale_x, scale_y, grid.columns)
 
 
 @inlined
 def _fit(grid: NeighbourGrid, count: int) -> None:
     """Size the table for this many points, or for the ground if that takes fewer cells."""
-    columns = column_of(grid, grid.left + grid.width) + 1
-    wanted = min(CELLS_PER_POINT * count, columns * (row_of(grid, grid.bottom + grid.height) + 1))
+    columns = _column_of(grid, grid.left + grid.width) + 1
+    wanted = min(CELLS_PER_POINT * count, columns * (_row_of(grid, grid.bottom + grid.height) + 1))
     cells = FEWEST_CELLS
     while cells < wanted:
         cells *= 2
@@ -165,7 +160,7 @@ def _fit(grid: NeighbourGrid, count: int) -> None:
 
 
 @inlined
-def _in_bounds(grid: NeighbourGrid | _Frame, x: f32, y: f32) -> tuple[f32, f32]:
+def _in_bounds(grid: NeighbourGrid | _Scale, x: f32, y: f32) -> tuple[f32, f32]:
     if not grid.periodic:
         return x, y
     across, up = np.floor((x - grid.left) / grid.width), np.floor((y - grid.bottom) / grid.height)
@@ -174,16 +169,16 @@ def _in_bounds(grid: NeighbourGrid | _Frame, x: f32, y: f32) -> tuple[f32, f32]:
 
 # These round towards zero, so the cells on each axis are twice as wide. Only their order matters.
 @inlined
-def column_of(grid: NeighbourGrid | _Frame, x: f32) -> int:
+def _column_of(grid: NeighbourGrid | _Scale, x: f32) -> int:
     return int(clamp((x - grid.left) * grid.columns_per_metre, f32(-_FAR), f32(_FAR)))
 
 
 @inlined
-def row_of(grid: NeighbourGrid | _Frame, y: f32) -> int:
+def _row_of(grid: NeighbourGrid | _Scale, y: f32) -> int:
     return int(clamp((y - grid.bottom) * grid.rows_per_metre, f32(-_FAR), f32(_FAR)))
 
 
-class Window(NamedTuple):
+class _CellsLeft(NamedTuple):
     """The cells that a search has still to read: `rows` runs of `width`, of which `rest` remain of the first."""
 
     cell: int
@@ -193,24 +188,24 @@ class Window(NamedTuple):
 
 
 @inlined
-def window_around(grid: NeighbourGrid, x: f32, y: f32, radius: f32) -> Window:
+def _window_around(grid: NeighbourGrid, x: f32, y: f32, radius: f32) -> _CellsLeft:
     """Each cell is in it once at most. The radius must not be negative."""
-    column, row = column_of(grid, x - radius), row_of(grid, y - radius)
-    width, rows = column_of(grid, x + radius) - column + 1, row_of(grid, y + radius) - row + 1
+    column, row = _column_of(grid, x - radius), _row_of(grid, y - radius)
+    width, rows = _column_of(grid, x + radius) - column + 1, _row_of(grid, y + radius) - row + 1
     if (np.uint64(width) > np.uint64(grid.columns)) | (np.uint64(rows) > np.uint64(FEWEST_ROWS)):
         width, rows = min(max((rows - 1) * grid.columns + width, 0), grid.cells), 1  # The runs might overlap.
-    return Window((row * grid.columns + column) & (grid.cells - 1), width, width, rows)
+    return _CellsLeft((row * grid.columns + column) & (grid.cells - 1), width, width, rows)
 
 
 @inlined
-def next_run(grid: NeighbourGrid, window: Window) -> tuple[int, int, Window]:
+def _next_run(grid: NeighbourGrid, window: _CellsLeft) -> tuple[int, int, _CellsLeft]:
     """A range of `grid.points`, and what is left of the window. Call it while `window.rows` is not 0."""
     cell, rest, width, rows = window
     first, end = i64(grid.starts[np.uint64(cell)]), cell + rest
     if end > grid.cells:
-        return first, i64(grid.starts[np.uint64(grid.cells)]), Window(0, end - grid.cells, width, rows)
+        return first, i64(grid.starts[np.uint64(grid.cells)]), _CellsLeft(0, end - grid.cells, width, rows)
     following = (end - width + grid.columns) & (grid.cells - 1)
-    return first, i64(grid.starts[np.uint64(end)]), Window(following, width, width, rows - 1)
+    return first, i64(grid.starts[np.uint64(end)]), _CellsLeft(following, width, width, rows - 1)
 
 
 @compiled
@@ -225,9 +220,9 @@ def neighbours(grid: NeighbourGrid, x: float, y: float, radius: float) -> Iterat
         from_x, from_y = centre_x + f32(across) * grid.width, centre_y + f32(up) * grid.height
         if image and not _touches_bounds(grid, from_x, from_y, radius):
             continue
-        window = window_around(grid, from_x, from_y, f32(radius))
+        window = _window_around(grid, from_x, from_y, f32(radius))
         while window.rows:
-            first, last, window = next_run(grid, window)
+            first, last, window = _next_run(grid, window)
             for index in range(first, last):
                 point = grid.points[index]
                 dx, dy, row = point.x - from_x, point.y - from_y, i64(point.row)

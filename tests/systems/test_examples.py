@@ -8,7 +8,18 @@ from systems import crowd
 
 
 @pytest.mark.parametrize(
-    "name", ["bottleneck", "counterflow", "crossroads", "evacuation", "exit_choice", "journey", "plugin", "steward"]
+    "name",
+    [
+        "bottleneck",
+        "counterflow",
+        "crossroads",
+        "evacuation",
+        "exit_choice",
+        "journey",
+        "plugin",
+        "steward",
+        "own_world",
+    ],
 )
 def test_a_crowd_example_draws_its_picture(root, tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)

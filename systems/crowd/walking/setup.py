@@ -14,6 +14,7 @@ from systems import spatial
 from systems.crowd.walking import destinations
 from systems.crowd.walking.elements import Intent, Position, Sight, Walker, Walkers, Workload
 from systems.crowd.walking.models import DEFAULT_MODEL, model_processors, walks_by
+from systems.crowd.walking.models.registry import BUILT_IN
 from systems.crowd.walking.movement import apply_limits, move, sort_walkers
 from systems.crowd.walking.surroundings import MovingWalkers, Surroundings
 from systems.geometry.plan import Plan, lattice_for
@@ -27,14 +28,8 @@ from systems.scenario.errors import ScenarioError, at, excerpt
 # The usual radius of a search of the `NeighbourGrid`, and a square that its table is laid out for.
 _GRID_RADIUS, _GRID_BOUNDS = 1.05, (0, 0, 1000, 1000)
 ELEMENTS: tuple[Any, ...] = (
-    Walker,
-    Workload,
-    Sight,
-    Surroundings,
-    Tiles,
-    Walls,
-    spatial.NeighbourGrid,
-    *destinations.ELEMENTS,
+    *(Walker, Workload, Sight, Surroundings, Tiles, Walls, spatial.NeighbourGrid, *destinations.ELEMENTS),
+    *(tag for name in BUILT_IN for tag in walks_by(name)[:1]),
 )
 """What `ecs.World.load` needs to be told of, for a world with walking."""
 
@@ -122,11 +117,7 @@ def index_neighbours(positions: Gather[Position], entities: Gather[Entity], grid
     """For users' processors that search the crowd with `spatial.neighbours`."""
     if len(positions) > len(grid.homes):
         larger = spatial.make_grid(_GRID_BOUNDS, _GRID_RADIUS, 2 * len(positions))
-        grid.starts, grid.points, grid.entities, grid.homes = (
-            larger.starts,
-            larger.points,
-            larger.entities,
-            larger.homes,
-        )
+        for name in ("starts", "points", "entities", "homes"):
+            setattr(grid, name, getattr(larger, name))
     np.asarray(grid.entities)[: len(entities)] = np.asarray(entities)
     _rebuild(grid, positions)

@@ -9,6 +9,7 @@ import ecs
 from systems import lod, view
 from systems.city import Citizen, City
 from systems.cli import main
+from systems.crowd import SpeedLimit
 
 PERIODS = {100: 4, 200: 16}
 
@@ -132,3 +133,15 @@ def test_the_demo(tmp_path, capsys):
 def test_a_bad_demo_writes_nothing(tmp_path, capsys, arguments, message):
     assert main(["demo", *arguments, "--out", str(tmp_path / "out")]) == 2
     assert message in capsys.readouterr().err and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("periods", [False, {1: 4}])
+def test_a_users_speed_limit_holds_near_and_far(periods):
+    @ecs.processor(compiled=False, name="move")
+    def slow(limits: ecs.Write[ecs.Column[SpeedLimit]]) -> None:
+        limits["speed"] = 0.3
+
+    city = City(1, people=40, vehicles=0, level_of_detail=periods)
+    city.world.add_processors(slow)
+    city.advance(10)
+    assert city.world.query(Citizen).read(Citizen).distance.max() == pytest.approx(3, abs=0.3)

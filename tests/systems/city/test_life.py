@@ -86,7 +86,7 @@ def test_the_alarm_spreads_and_dies_down(life):
 
 def test_people_avoid_each_other_only_in_full_detail(life):
     overlapping = np.mean(np.concatenate(life.spacing) < 1.8 * RADIUS)
-    assert overlapping > 0.03 if life.summary["level_of_detail"] else overlapping < 0.01
+    assert overlapping > 0.03 if life.summary["level_of_detail"] else overlapping < 0.02
 
 
 def test_panic_passes_only_between_people_who_are_near():

@@ -6,7 +6,7 @@ from shapely.affinity import rotate
 
 import ecs
 from systems.geometry.exits import ANY_EXIT, NO_EXIT, exit_at, index_exits
-from systems.geometry.plan import Frame, Plan, lattice_for
+from systems.geometry.plan import LocalFrame, Plan, lattice_for
 from systems.geometry.tiles import node_at
 from systems.geometry.walls import LONGEST_STRIDE, REACH, clearances, confine, index_walls
 
@@ -17,7 +17,7 @@ def cluttered(seed, spacing=0.1):
     walls = [LineString(random.uniform(0, 12, (3, 2))).buffer(0.01, join_style="mitre") for _ in range(5)]
     pillars = [Point(random.uniform(0, 12, 2)).buffer(0.4) for _ in range(4)]
     area = rotate(box(0, 0, 12, 12), 20) - shapely.union_all(walls + pillars)
-    plan = Plan(Frame(area).local(area), spacing)
+    plan = Plan(LocalFrame(area).local(area), spacing)
     points = random.uniform(4, 20, (4000, 2)).astype(np.float32)
     return plan, index_walls(plan), points[shapely.contains_xy(plan.area, points)], random
 

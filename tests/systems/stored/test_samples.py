@@ -95,13 +95,16 @@ def test_a_later_version_says_that_the_run_may_differ(tmp_path, monkeypatch):
         assert resumed("crowd-checkpoint-1.zip", tmp_path).time == 8
 
 
-def test_a_city_goes_on():
+def test_a_city_goes_on(tmp_path):
     city = City.load(HERE / CITY)
-    assert city.world.digest() == "c7f08662ed54b26c1a9f95a9e6698225d1f7e2f58d4f7d87692b980b725f9a03"
     before = city.summary()
     assert (city.time, before["people"]["count"], before["vehicles"]["count"]) == (8, 40, 6)
+    assert before["people"]["mean_distance"] == pytest.approx(8.24071)
     city.advance(10)
     after = city.summary()
+    assert after["people"]["mean_distance"] == pytest.approx(19.08375), "as far as in the version that wrote it"
+    city.save(tmp_path / "city")
+    assert City.load(tmp_path / "city").world.digest() == city.world.digest()
     assert all(after[kind]["mean_distance"] > before[kind]["mean_distance"] + 2 for kind in ("people", "vehicles"))
     assert after["vehicles"]["collisions"] == 0
 
