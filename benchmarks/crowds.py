@@ -27,6 +27,7 @@ from systems import crowd
 from systems.crowd.building.site_plan import SitePlan
 from systems.crowd.walking.elements import Workload
 from systems.crowd.walking.presets import BEHAVIOURS
+from systems.simulation.console import _WATCHERS
 
 BUILDING = Path(__file__).parents[2] / "shared/scenarios/building.toml"
 STATM = Path("/proc/self/statm")
@@ -37,7 +38,6 @@ WINDOW = 2.0
 WARM_UP = 2.0
 REPEATS = 5
 PEER_REPEATS = 2
-UNTIMED_GROUPS = ("measuring", "recording")
 
 
 @dataclass(frozen=True)
@@ -243,7 +243,7 @@ def serial_share(people: int = 100_000) -> Result:
     for _ in range(REPEATS):
         simulation.world.profile(reset=True)
         seconds, profile = time_window(simulation)[0], simulation.world.profile()
-        shared = sum(profile[each.name] for each in sweeps if each.group not in UNTIMED_GROUPS)
+        shared = sum(profile[each.name] for each in sweeps if each.name not in _WATCHERS)
         space.refresh()
         planning = 1e-9 * profile.steps * _time_planning(space.index, space._membership.members)
         shares.append(100 * (seconds - shared + planning) / seconds)

@@ -70,12 +70,16 @@ def as_sequence(items: Any) -> Any:
     """Something with `len` and indexing that has these items, in their order."""
     if isinstance(items, Set | Mapping | Number):
         raise TypeError(NO_ORDER)
-    return items if hasattr(type(items), "__len__") and hasattr(type(items), "__getitem__") else list(items)
+    return items if hasattr(type(items), "__len__") and _can_be_indexed(type(items)) else list(items)
+
+
+def _can_be_indexed(cls: type) -> bool:
+    return hasattr(cls, "__getitem__") and not getattr(cls, "_refuses_indexing_", False)
 
 
 @native(as_sequence)
 def _as_sequence(items: Any) -> Typed:
-    if isinstance(items, INDEXED) or (isinstance(items, ViewType) and hasattr(items.cls, "__getitem__")):
+    if isinstance(items, INDEXED) or (isinstance(items, ViewType) and _can_be_indexed(items.cls)):
         return _unchanged(items)
     if isinstance(items, types.BaseTuple):
         return _of_one_type(items)

@@ -2,6 +2,7 @@
 
 import math
 import operator
+from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any
 
@@ -19,7 +20,7 @@ from ecs.spaces.searches.nearest import find_nearest
 from ecs.spaces.searches.search import FOUND, SEARCH_BYTES, Search
 from ecs.spaces.searches.within import find_within
 from ecs.spaces.state import Spaces, SpaceState
-from ecs.spaces.views import UNEQUAL_LENGTHS, Neighbour, coordinates
+from ecs.spaces.views import UNEQUAL_LENGTHS, Neighbour, SearchResult, coordinates
 
 LISTING = 1
 NOBODY = Entity()
@@ -53,23 +54,32 @@ class Question:
         return np.concatenate(batches)
 
 
+class FoundInPython(SearchResult):
+    _items: list[Any]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._items)
+
+
 class PythonSpace:
     """Its items are copies, so they may be kept."""
 
     def __init__(self, state: SpaceState, viewer: Entity) -> None:
         self._state, self._viewer = state, viewer
 
-    def within(self, point: Any, radius: float) -> tuple[Any, ...]:
+    def within(self, point: Any, radius: float) -> SearchResult:
         question = Question(self._state, self._viewer, point, radius)
         return self._items(question.search, question.within())
 
-    def within_each(self, entities: Any, points: Any, radii: Any) -> tuple[Any, ...]:
+    def within_each(self, entities: Any, points: Any, radii: Any) -> SearchResult:
         if not len(entities) == len(points) == len(radii):
             raise ValueError(UNEQUAL_LENGTHS)
         found = (self.of(entities[row]).within(points[row], radii[row]) for row in range(len(radii)))
-        return tuple(SimpleNamespace(**vars(item), search=row) for row, items in enumerate(found) for item in items)
+        return FoundInPython(
+            [SimpleNamespace(**vars(item), search=row) for row, items in enumerate(found) for item in items]
+        )
 
-    def nearest(self, point: Any, k: int = 1, radius: float = math.inf) -> tuple[Any, ...]:
+    def nearest(self, point: Any, k: int = 1, radius: float = math.inf) -> SearchResult:
         question = Question(self._state, self._viewer, point, radius)
         return self._items(question.search, question.nearest(k))
 
@@ -79,12 +89,12 @@ class PythonSpace:
     def of(self, entity: Entity) -> "PythonSpace":
         return PythonSpace(self._state, entity)
 
-    def _items(self, search: Search, entries: np.ndarray) -> tuple[Any, ...]:
+    def _items(self, search: Search, entries: np.ndarray) -> SearchResult:
         index, cls = self._state.index, self._state.cls
         where, origin = (self._state.fields, index, index.entries, index.capacity), (search.x, search.y, search.z)
         items = (Neighbour(*where, entry, *origin, index.wraps) for entry in entries.tolist())
         names = (*cls._reserved_, *cls._fields_)
-        return tuple(SimpleNamespace(**{name: getattr(item, name) for name in names}) for item in items)
+        return FoundInPython([SimpleNamespace(**{name: getattr(item, name) for name in names}) for item in items])
 
 
 class SpaceQuery:

@@ -17,7 +17,7 @@ from ecs.jit.lanes import as_f32, load_f32, seldom
 from ecs.jit.primitives import load_i32, load_u8
 from ecs.jit.stack import stack_memory
 from ecs.jit.values.field_markers import field_marker, field_offset
-from ecs.jit.values.markers import FieldMarker, read_field, refer, size_of
+from ecs.jit.values.markers import FieldMarker, read_field, refer, refuse_to_compile, size_of
 from ecs.jit.views import IterableView, View
 from ecs.spaces.declaration import coordinates_of
 from ecs.spaces.geometry import LARGEST_F32, shortest
@@ -26,6 +26,10 @@ from ecs.spaces.searches.groups import FINDERS, GROUP, GROUP_BYTES, GROUP_SIZE, 
 from ecs.spaces.searches.search import FOUND, SEARCH_BYTES, Search
 
 UNSIGNED = 0xFFFFFFFF
+ONLY_A_LOOP = (
+    "a search of a space can only be looped over. Use space.count(point, radius) for how many it finds, "
+    "`for first in space.nearest(point)` for the first, or a list comprehension to keep them."
+)
 UNEQUAL_LENGTHS = "within_each takes one point and one radius for each entity"
 
 
@@ -157,7 +161,22 @@ class Neighbour(View):
         return refer(of, self._entries + self._capacity * offset + size_of(of) * self._entry)
 
 
-class Neighbours(IterableView):
+class SearchResult(IterableView):
+    """It is found as it is looped over, so it has no length and no index."""
+
+    _refuses_indexing_ = True
+
+    def __len__(self) -> int:
+        return refuse_to_compile(ONLY_A_LOOP)
+
+    def __bool__(self) -> bool:
+        return refuse_to_compile(ONLY_A_LOOP)
+
+    def __getitem__(self, position: int) -> Any:
+        return refuse_to_compile(ONLY_A_LOOP)
+
+
+class Neighbours(SearchResult):
     _cursor_ = Batch
     _scratch_bytes_ = SEARCH_BYTES
 
@@ -208,7 +227,7 @@ class GroupBatch(Struct):
     capacity: i64
 
 
-class NeighboursOfEach(IterableView):
+class NeighboursOfEach(SearchResult):
     _cursor_ = GroupBatch
     _scratch_bytes_ = GROUP_BYTES
 

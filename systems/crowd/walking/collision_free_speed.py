@@ -20,11 +20,12 @@ from systems.crowd.walking.neighbourhood import (
     fill_slots,
     lanes_of,
     make_neighbourhood,
+    record_type,
 )
 from systems.crowd.walking.surroundings import TURN_TIME, perceive
 from systems.geometry.segments import offset_from
 from systems.geometry.tiles import Tiles
-from systems.geometry.walls import Walls, wall_at, walls_near
+from systems.geometry.walls import Walls, wall_at
 from systems.jit import clamp, compiled, inlined
 
 # The paper's a and D: a neighbour's push at contact, relative to the pull of the route, and its decay in metres.
@@ -78,7 +79,7 @@ _LANE_VALUES = (
     "gap",
     "limit",  # The speed that nobody in the way would allow.
 )
-_BATCH = np.dtype([(name, np.float32, LANES) for name in _LANE_VALUES])
+_BATCH = record_type([(name, np.float32, LANES) for name in _LANE_VALUES])
 
 
 @ecs.processor(group="walk.avoidance", after=["walk.limits", perceive], none_of=[Sight])
@@ -106,7 +107,7 @@ def walk(
         _choose_sides(batch, lanes)
         _add_pushes(batch, slots, used)
         _turn(batch, time.dt)
-        _follow_walls(batch, lanes, len(position[rows]), tiles, walls)
+        _follow_walls(batch, lanes, len(position[rows]), walls)
         _find_gaps(batch, slots, used)
         empty_slots(slots, used)
         _set_speeds(batch, time.dt)
@@ -241,15 +242,14 @@ def _approach(value: f32, target: f32, share: f32) -> f32:
 
 
 @compiled
-def _follow_walls(batch: Any, lanes: Any, people: int, tiles: Tiles, walls: Walls) -> None:
+def _follow_walls(batch: Any, lanes: Any, people: int, walls: Walls) -> None:
     """Take from (x, y) what would press a body into a wall."""
     for lane in lanes_of(people):
         x, y, radius = lanes.x[lane], lanes.y[lane], batch.radius[lane]
         felt = (radius + f32(WALL_RANGE)) * (radius + f32(WALL_RANGE))
         if lanes.square_clearance[lane] >= felt:
             continue
-        first, last = walls_near(tiles, walls, x, y)
-        for entry in range(first, last):
+        for entry in range(lanes.walls[lane, 0], lanes.walls[lane, 1]):
             away_x, away_y = offset_from(wall_at(walls, entry), x, y)
             square = away_x * away_x + away_y * away_y
             if square < felt:

@@ -25,10 +25,16 @@ NOBODY = 1000.0
 # Two people on one point are taken to be this far apart, so that they have a direction to part in.
 HAIR = 1e-3
 
-_SLOT = np.dtype(
+
+def record_type(fields: list[Any]) -> np.dtype[Any]:
+    """One whose fields are attributes with the JIT off too."""
+    return np.dtype((np.record, fields))
+
+
+_SLOT = record_type(
     [(name, np.float32, LANES) for name in ("dx", "dy", "radius", "desired_speed", "heading_x", "heading_y")]
 )
-_LANES = np.dtype(
+_LANES = record_type(
     [
         # The model sets the disc that each looks in: its radius, and its centre's offset from the person.
         ("reach", np.float32, LANES),
@@ -40,6 +46,7 @@ _LANES = np.dtype(
         ("square_clearance", np.float32, LANES),  # From the nearest wall.
         ("wall_x", np.float32, LANES),  # The offset from it.
         ("wall_y", np.float32, LANES),
+        ("walls", np.uint32, (LANES, 2)),  # What `walls_near` gives.
         ("count", np.uint32, LANES),
     ]
 )
@@ -104,7 +111,7 @@ def _fill_from(first: int, slots: Any, lanes: Any, entities: Column[Entity], wal
         last, count = lane, (count + 1) * (lane == last)
         if count >= SLOTS:
             return lane
-        slot, intent = slots[count], other.intent
+        slot, intent = slots[np.uint64(count)], other.intent
         dx, dy = other.offset.x + lanes.look_x[lane], other.offset.y + lanes.look_y[lane]
         if abs(dx) + abs(dy) == f32(0):
             dx = f32(HAIR) if other.entity.index > entities[lane].index else f32(-HAIR)
@@ -118,12 +125,13 @@ def _fill_from(first: int, slots: Any, lanes: Any, entities: Column[Entity], wal
 @compiled
 def drop_hidden(slots: Any, lanes: Any, people: int, tiles: Tiles, walls: Walls) -> None:
     """Empty the slots of neighbours who are behind a wall, and note how near the nearest wall is."""
+    for lane in lanes_of(people):  # Most of these miss the cache. A loop that does nothing else overlaps them.
+        lanes.walls[lane, 0], lanes.walls[lane, 1] = walls_near(tiles, walls, lanes.x[lane], lanes.y[lane])
     for index in lanes_of(people):
         lane = np.uint64(index)
         x, y, least = lanes.x[lane], lanes.y[lane], f32(NOBODY)
         reach = lanes.reach[lane] + abs(lanes.look_x[lane]) + abs(lanes.look_y[lane])
-        first, last = walls_near(tiles, walls, x, y)
-        for entry in range(first, last):
+        for entry in range(lanes.walls[lane, 0], lanes.walls[lane, 1]):
             wall = wall_at(walls, entry)
             away_x, away_y = offset_from(wall, x, y)
             square, side, along_x, along_y = away_x * away_x + away_y * away_y, side_of(wall, x, y), wall.dx, wall.dy

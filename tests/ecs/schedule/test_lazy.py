@@ -65,3 +65,26 @@ def test_a_once_a_step_processor_cannot_be_lazy():
 
     with pytest.raises(ecs.CompileError, match="once-a-step"):
         ecs.processor(tick, lazy=True)
+
+
+def test_a_processor_on_demand_runs_only_while_another_takes_what_it_writes():
+    class Tally(ecs.Resource):
+        steps: int = 0
+
+    @ecs.processor(on_demand=True, compiled=False)
+    def count(tally: ecs.Write[Tally]):
+        tally.steps += 1
+
+    @ecs.processor(compiled=False)
+    def read(tally: Tally):
+        pass
+
+    world = ecs.World()
+    tally = world.add_resource(Tally)
+    world.add_processors(count)
+    world.step(1.0, 2)
+    world.add_processors(read)
+    world.step(1.0, 3)
+    world.remove_processors(read)
+    world.step(1.0, 4)
+    assert tally.steps == 3

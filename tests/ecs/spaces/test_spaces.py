@@ -298,3 +298,22 @@ def test_with_the_jit_off(run_python):
         print(world.space(Plane).within((9, 9), 12).tolist(), world.space(Plane).nearest(points[1], 3).tolist())
     """
     assert run_python(program, NUMBA_DISABLE_JIT=1) == run_python(program, NUMBA_DISABLE_JIT=0)
+
+
+@pytest.mark.parametrize("compiled", [True, False])
+@pytest.mark.parametrize("use", ["length", "index", "truth"])
+def test_a_search_can_only_be_looped_over(use, compiled):
+    def length(weight: Write[Weight], at: Flat, others: Plane):
+        weight.value = len(others.within(at, 1.0))
+
+    def index(weight: Write[Weight], at: Flat, others: Plane):
+        weight.value = others.nearest(at)[0].weight.value
+
+    def truth(weight: Write[Weight], at: Flat, others: Plane):
+        weight.value = 1 if others.within(at, 1.0) else 0
+
+    world = ecs.World()
+    world.spawn(2, Flat, Weight)
+    with pytest.raises(ecs.CompileError if compiled else ecs.ProcessorError, match=r"space\.count"):
+        world.add_processors(ecs.processor(locals()[use], compiled=compiled))
+        world.step(1.0)

@@ -9,6 +9,7 @@ from shapely import box
 import ecs
 from systems import crowd
 from systems.crowd.walking import collision_free_speed as model
+from systems.crowd.walking import impatience as patience
 from systems.crowd.walking.elements import Facing, Impatience
 from systems.crowd.walking.neighbourhood import LANES, make_neighbourhood
 from validation.venues import bottleneck, scenario
@@ -41,8 +42,8 @@ def plain_velocity(me, dt, position, velocity, heading, facing, walker, impatien
         push -= model.PUSH * weight * max(1 - gap / model.PUSH_DECAY / 16, 0) ** 16 * towards
         closeness = np.clip(1 - gap / model.PUSH_RANGE, 0, 1)
         push -= closeness * (towards @ right) * (model.SPREAD + model.SPREAD_AHEAD * towards @ own) * right
-        in_line = towards @ own > model.QUEUE_AHEAD and towards @ heading[other] > model.QUEUE_AWAY
-        queueing |= in_line and own @ heading[other] > model.QUEUE_ALIKE and gap < model.PUSH_RANGE
+        in_line = towards @ own > patience.QUEUE_AHEAD and towards @ heading[other] > patience.QUEUE_AWAY
+        queueing |= in_line and own @ heading[other] > patience.QUEUE_ALIKE and gap < patience.QUEUE_GAP
         if towards @ own > 0:
             left = -offsets[other] @ right
             meeting = np.clip([-2 * own @ heading[other] - 0.5, 1.5 - 1.5 * abs(left) / model.SIDESTEP_WIDTH], 0, 1)
@@ -62,7 +63,7 @@ def plain_velocity(me, dt, position, velocity, heading, facing, walker, impatien
     return way * np.clip(ease * min(gaps) / time_gap, 0, limit * min(np.hypot(*face), 1))
 
 
-@pytest.mark.parametrize("length", [60, 3000], ids=["compact", "wrapped grid"])
+@pytest.mark.parametrize("length", [60, 3000], ids=["compact", "long"])
 def test_the_vectorised_step_matches_the_plain_equations(length):
     plan = box(0, 0, 60, 40) | box(0, 0, length, 1)
     middle = box(20, 12, 40, 28)

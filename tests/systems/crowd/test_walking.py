@@ -186,3 +186,18 @@ def test_a_mistake_is_named_and_changes_nothing(options, message):
     with pytest.raises(crowd.ScenarioError, match=message):
         crowd.add_walking(world, **options)
     assert not world.resources() and not world.schedule().order
+
+
+def test_walking_means_the_same_with_the_jit_off(run_python):
+    program = """
+        import ecs
+        from systems import crowd
+        world = ecs.World()
+        crowd.add_walking(world)
+        pair = world.spawn(2, crowd.Walker, crowd.Position(x=[-0.7, 0.7]), crowd.Heading(x=[1, -1]))
+        world.step(0.05, 12)
+        at = world.get(pair[0], crowd.Position)
+        print(at.x, at.y)
+    """
+    plain, compiled = ([*map(float, run_python(program, NUMBA_DISABLE_JIT=off).split())] for off in (1, 0))
+    assert plain == pytest.approx(compiled, abs=1e-4) and compiled[1] < -0.05
