@@ -38,7 +38,7 @@ LEAST_BERTH, MOST_ROOM = 0.1, 8.0
 # The shares of that room which a crowd takes with the corner on its right, and on its left. So streams keep right.
 INNER_LANE, OUTER_LANE = (0.0, 0.4), (0.5, 0.9)
 # Someone below this share of their speed is fully crowded after the first of these times, and forgets in the second.
-SLOWED, CROWDING_SECONDS, CLEARING_SECONDS = 0.95, 2.0, 60.0
+SLOWED, CROWDING_SECONDS, CLEARING_SECONDS = 0.95, 2.0, 8.0
 # The sine of the furthest that anyone turns from a corner to get into their lane.
 SHARPEST = 0.95
 # Within this distance of a corner, they check at every step whether they are past it.
