@@ -31,22 +31,20 @@ _Motion = _stored(
     ("wish", i8), ("must", bool), ("trail", Array[i32, 8]),
 )  # fmt: skip
 _Holds = _stored("Holds", ecs.Fragment, ("items", Array[Hold, 16]))
-_RECORDS: dict[str, Any] = {
-    name: _stored(name, ecs.Record, *fields)
-    for name, *fields in [
-        ("Occupant", ("front rear speed", f32), ("row", i32)),
-        ("TrackUse", ("first count", i32), ("tail tail_speed coming claimed", f32), ("entered", bool)),
-        ("BayUse", ("turn", f64), ("first", i32), ("load leaving inbound", f32)),
-        ("ZoneUse", ("holder", i32), ("due speed", f32)),
-        ("Holder", ("ticket", i64), ("next row stretch leg", i32), ("position speed stopping limit", f32),
-            ("leaves yields", bool)),
-        ("Order", ("place", i32), ("gap gap_speed courtesy courtesy_speed", f32),
-            ("lane first_grant grants reserved full_bay", i32), ("refused", bool)),
-        ("Departure", ("time", f64), ("vehicle", Vehicle), ("driver", Driver), ("whim", u32),
-            ("leg first_lane last_lane", i32), ("position speed", f32)),
-        ("Queue", ("next end", i32)),
-    ]
-}  # fmt: skip
+_FIELDS: list[Any] = [
+    ("Occupant", ("front rear speed", f32), ("row", i32)),
+    ("TrackUse", ("first count", i32), ("tail tail_speed coming claimed", f32), ("entered", bool)),
+    ("BayUse", ("turn", f64), ("first", i32), ("load leaving inbound", f32)),
+    ("ZoneUse", ("holder", i32), ("due speed", f32)),
+    ("Holder", ("ticket", i64), ("next row stretch leg", i32), ("position speed stopping limit", f32),
+        ("leaves yields", bool)),
+    ("Order", ("place", i32), ("gap gap_speed courtesy courtesy_speed", f32),
+        ("lane first_grant grants reserved full_bay", i32), ("refused", bool)),
+    ("Departure", ("time", f64), ("vehicle", Vehicle), ("driver", Driver), ("whim", u32),
+        ("leg first_lane last_lane", i32), ("position speed", f32)),
+    ("Queue", ("next end", i32)),
+]  # fmt: skip
+_RECORDS = {name: _stored(name, ecs.Record, *fields) for name, *fields in _FIELDS}
 
 
 def _column(name: str, record: str) -> tuple[str, Any]:
@@ -78,12 +76,12 @@ def migrate(world: ecs.World) -> None:
     if old is None or old.next_ticket < 0:
         return
     tally, counts = world.resource(elements.Tally), world.resource(elements.VehicleCounts)
-    counts.departed, counts.arrived = (np.count_nonzero(~np.isnan(times)) for times in (tally.entered, tally.arrived))
+    counts.departed, counts.arrived = (int(np.isfinite(times).sum()) for times in (tally.entered, tally.arrived))
     counts.collisions = world.resource(_Contacts).collisions
     world.resource(RoadIndex).next_ticket += old.next_ticket * MOST_DISTRICTS
     # A checkpoint left the queues out while they were as made.
     if len(queues := world.resource(_Departures).queues):
-        world.resource(TripSchedule).queues.next = queues.next
+        world.resource(TripSchedule).queues.next[:] = queues.next
     if len(entities := world.query(_Motion).entities()):
         _convert_vehicles(world, entities)
     # A resource cannot be removed, so these stay as empty shells, and the ticket marks them as converted.

@@ -66,7 +66,7 @@ def _make_resources(prepared: Preparation, network: Network, itineraries: bool, 
         Bridges(np.array([min(pair) << 32 | max(pair) for pair in network.bridges], np.int64)),
         make_crossings(network.crossings),
         make_index(roads, len(districts.first_lane) - 1, itineraries),
-        Census(),
+        Census(),  # type: ignore[call-arg]
         prepared.timetable,
         EnteringCar(),
         Depot(models, np.array([each.speed_deviation for each in demand.types], float), prepared.layout.first_lane),

@@ -1,6 +1,7 @@
 """Building the index. Each vehicle reports itself, and each district then enters the reports that concern it."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numba import prange
@@ -63,7 +64,7 @@ def report_vehicles(
     roads: Roads,
     time: Time,
 ) -> None:
-    car = own.cars
+    car: Any = own.cars
     car.entity, car.motion, car.gate, car.patience, car.wish = entity, motion, gate, patience, wish
     car.hold_count, car.body, car.driver = len(holds), body, driver
     own.instructions = Instruction(NONE, FAR, ZERO, FAR, ZERO, NONE, 0, NONE, NONE, False)

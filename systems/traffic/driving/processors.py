@@ -39,7 +39,8 @@ def make_processors(every: int, *, glides: bool, trips: bool, itineraries: bool,
     for function, is_wanted, options in steps:
         if is_wanted:
             after = [each.name for each in processors[-1:]]
-            processors.append(ecs.processor(function, group="traffic", after=after, **{"every": every} | options))
+            options.setdefault("every", every)
+            processors.append(ecs.processor(function, group="traffic", after=after, **options))
     return processors
 
 
