@@ -38,7 +38,7 @@ def raise_alarm(world: ecs.World, x: float, y: float, radius: float, seconds: fl
     return len(near)
 
 
-@ecs.processor(all_of=[Panicked], group="city", after="stride")
+@ecs.processor(name="city.bound_panic", all_of=[Panicked], group="city", after="stride")
 @compiled
 def bound_panic(positions: Gather[Position], box: Write[PanicBounds]) -> None:
     west = south = f32(math.inf)

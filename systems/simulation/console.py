@@ -12,7 +12,7 @@ from tqdm.auto import tqdm
 
 import ecs
 
-_WATCHERS = ("measure_crowd", "measure_traffic", "write_files")
+_WATCHERS = ("simulation.measure_crowd", "simulation.measure_traffic", "simulation.write_files")
 
 
 def progress_bar(total: int, ending: str, shown: bool) -> Any:

@@ -131,7 +131,9 @@ def review(
         activity.gaining += 1
 
 
-@ecs.processor(all_of=[Walker], phase="post_update", group="ending", checked=False)
+@ecs.processor(
+    name="simulation.count_people", all_of=[Walker], phase="post_update", group="jostle.ending", checked=False
+)
 @compiled
 def count_people(people: Column[Person], positions: Column[Position], headcount: Sum[Headcount]) -> None:
     headcount.present += len(people)
@@ -143,7 +145,7 @@ def count_people(people: Column[Person], positions: Column[Position], headcount:
             raise PositionError(people[i].id)
 
 
-@ecs.processor(phase="post_update", after="ending", group="ending")
+@ecs.processor(name="simulation.end_run", phase="post_update", after="jostle.ending", group="jostle.ending")
 @compiled
 def end_run(
     ending: Write[Ending],

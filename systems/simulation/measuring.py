@@ -32,7 +32,9 @@ def add_measures(world: ecs.World, site_plan: SitePlan, dt: float) -> None:
     """Sample the crowd as a step begins. Add this before anything else that runs in `pre_update`."""
     every = steps_per_sample(dt)
 
-    @ecs.processor(phase="pre_update", group="measuring", every=every, compiled=False)
+    @ecs.processor(
+        name="simulation.measure_crowd", phase="pre_update", group="jostle.measuring", every=every, compiled=False
+    )
     def measure_crowd(world: ecs.World, commands: Commands) -> None:
         warn_of_another_step(world)
         sample_crowd(world, site_plan)
@@ -49,7 +51,7 @@ def add_measures(world: ecs.World, site_plan: SitePlan, dt: float) -> None:
     world.add_processors(measure_crowd, enrol_people)
 
 
-@ecs.observer(added=Person, compiled=False)
+@ecs.observer(name="simulation.enrol_people", added=Person, compiled=False)
 def enrol_people(
     people: Write[Column[Person]], positions: Column[Position] | None, mask: Mask, world: ecs.World
 ) -> None:

@@ -95,7 +95,12 @@ class RunFiles:
         periods += [steps_per_sample(scenario.time_step)] if self._areas else []
 
         @ecs.processor(
-            phase="pre_update", group="recording", after="measuring", every=math.gcd(*periods) or 1, compiled=False
+            name="simulation.write_files",
+            phase="pre_update",
+            group="jostle.recording",
+            after="jostle.measuring",
+            every=math.gcd(*periods) or 1,
+            compiled=False,
         )
         def write_files(world: ecs.World) -> None:
             if world is recorded():

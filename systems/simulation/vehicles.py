@@ -69,7 +69,13 @@ class ScenarioTraffic:
     def add_measures(self, world: ecs.World) -> None:
         """Sample the traffic as a step begins. Add this before anything else that runs in `pre_update`."""
 
-        @ecs.processor(phase="pre_update", group="measuring", every=self._sample_steps, compiled=False)
+        @ecs.processor(
+            name="simulation.measure_traffic",
+            phase="pre_update",
+            group="jostle.measuring",
+            every=self._sample_steps,
+            compiled=False,
+        )
         def measure_traffic(world: ecs.World) -> None:
             self.sample(world)
 
@@ -88,7 +94,13 @@ class ScenarioTraffic:
             self._traffic = Traffic(world, *parts, **options)
         self.unsupported = [*self._traffic.notes, *self._too_late()]
 
-        @ecs.processor(phase="post_update", group="ending", every=self._sample_steps, compiled=False)
+        @ecs.processor(
+            name="simulation.watch_traffic",
+            phase="post_update",
+            group="jostle.ending",
+            every=self._sample_steps,
+            compiled=False,
+        )
         def watch_traffic(world: ecs.World, ending: Write[Ending], time: Time) -> None:
             traffic = self._traffic_of(world)
             ending.vehicles_remain = not traffic.finished

@@ -21,7 +21,7 @@ def add_delays(world: ecs.World) -> None:
     world.add_processors(hold_delayed)
 
 
-@ecs.processor(group="walk.limits")
+@ecs.processor(name="crowd.hold_delayed", group="walk.limits")
 @compiled
 def hold_delayed(limit: Write[SpeedLimit], delay: Delay, waiting: Sum[Waiting], time: Time) -> None:
     if time.elapsed + TICK_SLACK < delay.until:

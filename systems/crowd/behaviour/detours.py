@@ -20,13 +20,13 @@ def add_detours(world: ecs.World, has_queues: bool) -> None:
     world.add_processors(suspend_goals, [leave_queues] * has_queues)
 
 
-@ecs.processor(phase="pre_update", all_of=[Destination, InQueue], lazy=True)
+@ecs.processor(name="crowd.leave_queues", phase="pre_update", all_of=[Destination, InQueue], lazy=True)
 @compiled
 def leave_queues(entity: Entity, commands: Commands) -> None:
     commands.remove(entity, InQueue)
 
 
-@ecs.processor(phase="pre_update", all_of=[Destination], lazy=True)
+@ecs.processor(name="crowd.suspend_goals", phase="pre_update", all_of=[Destination], lazy=True)
 @compiled
 def suspend_goals(
     progress: Write[Progress],

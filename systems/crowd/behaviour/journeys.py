@@ -91,7 +91,8 @@ def add_journeys(
         world.spawn(len(stages), StageQueue)
     world.add_resource(make_stages(site, stages, gatherings, world.query(StageQueue).entities(), seed))
     world.add_resource(Waiting)
-    serving = ecs.processor(phase="pre_update", every=max(round(INTERVAL / dt), 1), parallel=False)(serve_stages)
+    every = max(round(INTERVAL / dt), 1)
+    serving = ecs.processor(serve_stages, name="crowd.serve_stages", phase="pre_update", every=every, parallel=False)
     world.add_processors(serving, visit_stages)
 
 
@@ -101,7 +102,9 @@ def _queue_length(ahead: float) -> float:
     return QUEUE_HEAD + QUEUE_SPACING * min(ahead, math.sqrt(SINGLE_FILE * ahead))
 
 
-@ecs.processor(group="steering.goals", none_of=[Destination], after=[steer, leave, reach_gates])
+@ecs.processor(
+    name="crowd.visit_stages", group="steering.goals", none_of=[Destination], after=[steer, leave, reach_gates]
+)
 @compiled
 def visit_stages(
     entity: Entity,

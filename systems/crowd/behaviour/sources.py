@@ -111,7 +111,7 @@ class Newcomer(ecs.Fragment):
 def add_sources(world: ecs.World, roster: Roster, configs: Sequence[GroupConfig]) -> None:
     """Let in the people of a roster as soon as they are due and have room. It starts with the first call of `admit`."""
 
-    @ecs.observer(added=Newcomer, compiled=False)
+    @ecs.observer(name="crowd.equip_newcomers", added=Newcomer, compiled=False)
     def equip_newcomers(
         entities: Column[Entity], newcomers: Column[Newcomer], mask: Mask, roster: Roster, commands: Commands
     ) -> None:
@@ -179,7 +179,7 @@ def _is_due(roster: Roster, source: SourceState, step: int) -> bool:
     return place < source.end and roster.people[roster.waiting[place]].due / roster.dt - 1e-6 <= step
 
 
-@ecs.processor(all_of=[Entrance])
+@ecs.processor(name="crowd.watch_clock", all_of=[Entrance])
 @compiled
 def watch_clock(entity: Entity, roster: Roster, time: Time, commands: Commands) -> None:
     step = time.step + 1
@@ -190,7 +190,7 @@ def watch_clock(entity: Entity, roster: Roster, time: Time, commands: Commands) 
             break
 
 
-@ecs.observer(added=Admitting, parallel=False)
+@ecs.observer(name="crowd.spawn_due_people", added=Admitting, parallel=False)
 @compiled
 def spawn_due_people(
     entity: Entity,

@@ -57,7 +57,7 @@ def _exits_change(timetable: Timetable, time: Time) -> bool:
     return time.step > 0 and timetable.changes_at(time.step)
 
 
-@ecs.processor(phase="pre_update", chunk_filter=_exits_change)
+@ecs.processor(name="crowd.reroute", phase="pre_update", chunk_filter=_exits_change)
 @compiled
 def reroute(
     entity: Entity,

@@ -134,7 +134,7 @@ def _gate_passed(tiles: Tiles, stairs: Stairs, position: Position, velocity: Vel
     return passed
 
 
-@ecs.processor(phase="pre_update")
+@ecs.processor(name="crowd.use_stairs", phase="pre_update")
 @compiled
 def use_stairs(
     limit: Write[SpeedLimit],

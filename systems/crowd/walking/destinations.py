@@ -103,7 +103,7 @@ def add_destinations(world: ecs.World, ground: tuple[Plan, Walls] | None) -> Non
         if saved is not None:
             world.set(world.query(PathProgress).entities(), PathProgress())
     # Commands wait for the end of their phase. So the tags are right for the phases between these, and after a step.
-    phases = {"mark_arrivals_first": world.phases[0], "mark_arrivals_last": world.phases[-1]}
+    phases = {"crowd.mark_arrivals_first": world.phases[0], "crowd.mark_arrivals_last": world.phases[-1]}
     marks = [ecs.processor(mark_arrivals, name=name, phase=phase, lazy=True) for name, phase in phases.items()]
     world.add_processors(marks, follow_paths, [_mesh_maker(*ground)] if ground else [])
 
@@ -115,7 +115,9 @@ def _suits(saved: NavMeshes, ground: tuple[Plan, Walls] | None) -> bool:
 
 
 def _mesh_maker(plan: Plan, walls: Walls) -> ecs.Processor:
-    @ecs.processor(signals=[_NEEDS_MESH], before="walk", compiled=False, lazy=True, all_of=[Destination])
+    @ecs.processor(
+        name="crowd.make_meshes", signals=[_NEEDS_MESH], before="walk", compiled=False, lazy=True, all_of=[Destination]
+    )
     def make_meshes(walkers: Column[Walker], mask: Mask, meshes: Write[NavMeshes]) -> None:
         for size in sorted({size_in_python(radius) for radius in np.unique(walkers.radius[mask])}):
             if size not in meshes.sizes:
@@ -186,7 +188,9 @@ def mark_arrivals(
         commands.remove(entity, Unreachable)
 
 
-@ecs.processor(group="steering.destinations", after=["move", "steering"], lazy=True, checked=False)
+@ecs.processor(
+    name="crowd.follow_paths", group="steering.destinations", after=["move", "steering"], lazy=True, checked=False
+)
 @compiled
 def follow_paths(
     entity: Entity,

@@ -25,7 +25,7 @@ def take_limit(limit: SpeedLimit, speed: f32) -> f32:
     return speed
 
 
-@ecs.processor(group="walk.limits", after="walk.limits")
+@ecs.processor(name="crowd.apply_limits", group="walk.limits", after="walk.limits")
 @compiled
 def apply_limits(
     intent: Write[Intent], limit: Write[SpeedLimit], walker: Walker, heading: Heading, workload: Sum[Workload]
@@ -49,7 +49,7 @@ def move(
     position.x, position.y = x, y
 
 
-@ecs.processor(every=SORT_STEPS, after=[move])
+@ecs.processor(name="crowd.sort_walkers", every=SORT_STEPS, after=[move])
 @compiled
 def sort_walkers(places: Write[Column[Place]], positions: Column[Position], row: Row, commands: Commands) -> None:
     """Keep neighbours near each other in memory: by rows a metre high, and along each row."""

@@ -90,12 +90,12 @@ def _leaving_out(processor: ecs.Processor, tags: tuple[Any, ...]) -> ecs.Process
     }
     kept = {key: getattr(processor, key) for key in ("name", "all_of", "group", "before", "after", "every", "checked")}
     if processor.name in ("walk", "move"):  # These names stay free for users; as groups they still order others.
-        kept |= {"name": f"{processor.name}_some", "group": processor.group or processor.name}
+        kept |= {"name": f"crowd.{processor.name}", "group": processor.group or processor.name}
     return ecs.processor(compiled(new), none_of=[*processor.none_of, *tags], **kept)
 
 
 def _give_everyone(world: ecs.World, elements: tuple[Any, ...]) -> None:
-    @ecs.observer(added=Walker, none_of=[Sight], compiled=False)
+    @ecs.observer(name="crowd.give_model", added=Walker, none_of=[Sight], compiled=False)
     def give_model(entities: Column[Entity], mask: Mask, commands: Commands) -> None:
         for entity in entities[mask]:
             for element in elements:

@@ -12,6 +12,7 @@ import ecs
 from systems import crowd
 from systems.crowd.behaviour.sources import Roster
 from systems.simulation.ending import Ending, Status
+from systems.simulation.migration import OUR_PROCESSORS
 from systems.simulation.restoring import known_classes
 from tests.systems.results.runs import differences, outputs
 from tests.systems.simulation.busy_places import busy_station, busy_street
@@ -76,6 +77,12 @@ def test_a_snapshot_and_a_clone_go_on_bit_for_bit(venue, driven, tmp_path):
 def corridor(folder, *points, **keys):
     group = standing_at(folder, *points or [(1, 1), (3, 1)])
     return scenario(box(0, 0, 12, 2), [box(11, 0, 12, 2)], group, output=BRIEF, **keys)
+
+
+def test_no_new_processor_takes_a_name_that_a_user_may_have_given(venue):
+    names = crowd.Simulation(venue).world.schedule().order
+    assert "simulation.count_people" in names
+    assert {name for name in names if "." not in name} <= OUR_PROCESSORS
 
 
 def test_a_snapshot_of_anything_else_is_refused(tmp_path):

@@ -111,7 +111,7 @@ def walks_by(name: str) -> tuple[Any, ...]:
     return find_model(name).elements
 
 
-@ecs.processor(all_of=[Sight], group="walk.avoidance", after="walk.avoidance.models")
+@ecs.processor(name="crowd.keep_to_limit", all_of=[Sight], group="walk.avoidance", after="walk.avoidance.models")
 @compiled
 def keep_to_limit(velocity: Write[Velocity], intent: Intent, walker: Walker) -> None:
     """A user's model may go by `Walker` alone, and know nothing of limits."""
