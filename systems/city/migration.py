@@ -4,6 +4,7 @@ import numpy as np
 
 import ecs
 from ecs import f32, i64, u32
+from systems.batches import batch_of
 from systems.city.alarm import PanicBounds
 from systems.city.elements import FORMAT, CityPlan, RouteSegment
 from systems.crowd.walking import migration as walking
@@ -37,7 +38,7 @@ RELEASED = (Leg, Order, VehicleOrder, PanicGrid, *walking.RELEASED)
 def migrate(world: ecs.World) -> None:
     walking.migrate(world)
     people, old = world.query(Leg).entities(), np.asarray(world.query(Leg).read(Leg))
-    world.add(people, RouteSegment(*(old[name] for name in old.dtype.names or ())))
+    world.add(people, batch_of(RouteSegment, **{name: old[name] for name in old.dtype.names or ()}))
     for element in (Leg, Order, VehicleOrder):
         world.remove(world.query(element).entities(), element)
     world.add_resource(PanicGrid)  # A resource cannot be removed, but an empty one takes no room.

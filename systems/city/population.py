@@ -41,12 +41,5 @@ def _spawn(
     world: ecs.World, state: str, place: np.ndarray, points: tuple[np.ndarray, np.ndarray], random: np.random.Generator
 ) -> None:
     pace = PACE + PACE_DEVIATION * random.standard_normal(len(place)).clip(-2, 2)
-    values = (
-        Position(*points),
-        Citizen(pace),
-        Visit(place),
-        State(state),
-        RouteSegment(aim=Aim.SEAT),
-        Walker(desired_speed=0),
-    )  # type: ignore[arg-type]
-    world.spawn(len(place), *values, Fright)
+    values = Position(*points), Citizen(pace), Visit(place), State(state)  # type: ignore[arg-type]
+    world.spawn(len(place), *values, RouteSegment(aim=Aim.SEAT), Walker(desired_speed=0), Fright)

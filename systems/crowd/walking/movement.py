@@ -54,7 +54,7 @@ def move(
 def sort_walkers(places: Write[Column[Place]], positions: Column[Position], row: Row, commands: Commands) -> None:
     """Keep neighbours near each other in memory: by rows a metre high, and along each row."""
     for i in range(len(places)):
-        column, row = clamp(f32(4) * positions[i].x, f32(-1e9), f32(1e9)), clamp(positions[i].y, f32(-1e9), f32(1e9))
-        places[i].key = (int(row) & 0xFFFF) << 16 | int(column) & 0xFFFF
+        x, y = clamp(f32(4) * positions[i].x, f32(-1e9), f32(1e9)), clamp(positions[i].y, f32(-1e9), f32(1e9))
+        places[i].key = (int(y) & 0xFFFF) << 16 | int(x) & 0xFFFF
     if row + len(places) >= FEWEST_SORTED:
         commands.sort(Place)

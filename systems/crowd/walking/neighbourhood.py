@@ -125,8 +125,8 @@ def _fill_from(first: int, slots: Any, lanes: Any, entities: Column[Entity], wal
 @compiled
 def drop_hidden(slots: Any, lanes: Any, people: int, tiles: Tiles, walls: Walls) -> None:
     """Empty the slots of neighbours who are behind a wall, and note how near the nearest wall is."""
-    for lane in lanes_of(people):  # Most of these miss the cache. A loop that does nothing else overlaps them.
-        lanes.walls[lane, 0], lanes.walls[lane, 1] = walls_near(tiles, walls, lanes.x[lane], lanes.y[lane])
+    for index in lanes_of(people):  # Most of these miss the cache. A loop that does nothing else overlaps them.
+        lanes.walls[index, 0], lanes.walls[index, 1] = walls_near(tiles, walls, lanes.x[index], lanes.y[index])
     for index in lanes_of(people):
         lane = np.uint64(index)
         x, y, least = lanes.x[lane], lanes.y[lane], f32(NOBODY)
