@@ -1,5 +1,7 @@
 """Bringing a city of format 1 up to date."""
 
+from typing import Any
+
 import numpy as np
 
 import ecs
@@ -38,7 +40,8 @@ RELEASED = (Leg, Order, VehicleOrder, PanicGrid, *walking.RELEASED)
 def migrate(world: ecs.World) -> None:
     walking.migrate(world)
     people, old = world.query(Leg).entities(), np.asarray(world.query(Leg).read(Leg))
-    world.add(people, batch_of(RouteSegment, **{name: old[name] for name in old.dtype.names or ()}))
+    segments: Any = batch_of(RouteSegment, **{name: old[name] for name in old.dtype.names or ()})
+    world.add(people, segments)
     for element in (Leg, Order, VehicleOrder):
         world.remove(world.query(element).entities(), element)
     world.add_resource(PanicGrid)  # A resource cannot be removed, but an empty one takes no room.
