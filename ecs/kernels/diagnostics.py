@@ -62,6 +62,11 @@ TRANSLATIONS = (
         r"the global \1 is a \2, which compiled code cannot read. Use a number, a tuple or a Resource.",
     ),
     (
+        r"(?s)The use of yield in a closure.*",
+        "compiled code has no generator expressions or nested generators. Write a for loop, or put the expression in "
+        "square brackets, as in sum([hit.damage for hit in hits]).",
+    ),
+    (
         r"(?s)(Use of unsupported opcode \(\w+\)).*",
         r"compiled code cannot do this (\1). Pass compiled=False for plain Python.",
     ),

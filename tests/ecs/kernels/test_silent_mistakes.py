@@ -117,6 +117,10 @@ def ask_an_entity(entity: Entity, tally: Write[Tally]):
         tally.n = 1
 
 
+def sum_a_generator(tally: Write[Tally]):
+    tally.n = sum(each for each in tally.bins)
+
+
 def write_a_gather(tallies: Gather[Tally]):
     tallies[0].n = 1
 
@@ -133,6 +137,7 @@ def write_a_gathers_array(tallies: Gather[Tally]):
         (call_pandas, "pandas.Series.*compiled=False"),
         (call_pandas_by_name, "pandas.isna.*compiled=False"),
         (ask_an_entity, "is_set"),
+        (sum_a_generator, "for loop.*square brackets"),
         (write_a_gather, r"'tallies' is a Gather.*Write\[.*commands.set"),
         (write_a_gathers_array, "'tallies' is a Gather"),
     ],
