@@ -8,6 +8,7 @@ import pytest
 
 import ecs
 from ecs import Entity
+from ecs.relations.links import SHORT_LIST
 from tests.ecs import mail_model, script
 from tests.ecs.kinds import (
     KINDS,
@@ -120,7 +121,9 @@ class Model:
 
     def sources(self, target, cls):
         found = (e for e in self._ever_pointed[target, cls] if self.entities.get(e, {}).get(cls, (0, 0))[1] == target)
-        return sorted(found, key=lambda entity: entity.index)
+        found = sorted(found, key=lambda entity: entity.index)
+        self.events["listed many sources"] += len(found) > SHORT_LIST
+        return found
 
     def objection(self, cls, changes):
         """What a direct call raises that gives each entity its (value, link), or its class for None, in turn."""

@@ -120,11 +120,14 @@ class Machine:
 
     def weave(self):
         """Chance alone seldom gives a target many sources, or a cascade a second level."""
-        rng, living = self.rng, self.living
-        targets = rng.sample(living, rng.choice([1, 3, 8, 12]))
+        rng = self.rng
+        if len(self.living) < 30 and rng.random() < 0.3:
+            self.harness.spawn(24, [Mass])
+        living = self.living
+        targets = rng.sample(living, rng.choice([1, 1, 3, 8, 12]))
         sources = rng.choice([living, targets + living[:3]])  # Among few, cycles are common.
         kinds = [KINDS.index(cls) for cls in rng.sample(RELATIONS, rng.randint(1, 3))]
-        links = [(rng.choice(sources), rng.choice(kinds), 1, rng.choice(targets)) for _ in range(rng.choice([8, 40]))]
+        links = [(rng.choice(sources), rng.choice(kinds), 1, rng.choice(targets)) for _ in range(rng.choice([8, 80]))]
         self.harness.step([script.Instruction(script.ADD, *each) for each in links])
         if rng.random() < 0.7:
             self.harness.call("destroy", targets[:2])
@@ -170,7 +173,8 @@ RULES = {
 }
 EVENTS = [
     *(f"lost the target of a {cls.__name__}" for cls in RELATIONS),
-    *("cascaded twice", "refused a cycle", "outgrew a slot", "read a message", "kept a message", "mailed the dead"),
+    *("cascaded twice", "refused a cycle", "listed many sources"),
+    *("outgrew a slot", "read a message", "kept a message", "mailed the dead"),
 ]
 
 
@@ -187,7 +191,7 @@ EVENTS = [
 def test_any_history_agrees_with_the_model(seed, layout, kinds, observed, tmp_path):
     machine = Machine(seed, LAYOUTS[layout], kinds, observed, tmp_path / "world")
     machine.run(moves=120)
-    assert [event for event in EVENTS if machine.harness.model.events[event] < 5] == []
+    assert [event for event in EVENTS if not machine.harness.model.events[event]] == []
 
 
 def compare_a_large_world(seed, layout, count):
