@@ -66,7 +66,9 @@ class GridParameter(Parameter):
             for position, field in self._written_by(each):
                 if type(each) is RecordParameter and not each.is_found_by_handle:
                     stored = f"p{number} + {field.type.dtype.itemsize} * i"
-                    changed = _has_changed(sweep, f"was{position}_{name}", stored, field.type.dtype.itemsize)
+                    was, size = f"was{position}_{name}", field.type.dtype.itemsize
+                    # An optional one may have no column to read, and then its entity is no occupant.
+                    changed = "True" if each.optional else _has_changed(sweep, was, stored, size)
                     sweep.after += [f"if {own} and {changed}:", *indent(following(own, position, field, stored))]
                 else:
                     stored = f"{sweep.constant(find_stored)}({grid}, touched, {position})"

@@ -153,6 +153,20 @@ def test_threads_change_nothing(two_threads):
     assert all(np.array_equal(results[0][name], results[1][name]) for name in ("marks", "empty", "picked"))
 
 
+def test_a_live_grid_allows_a_turn_that_lacks_its_optional_cell():
+    @ecs.processor(parallel=False, order="random")
+    def leave(mark: Write[Mark], at: Write[Cell] | None, board: Board):
+        if at is not None:
+            mark.value, at.x = len(board.here((0, 0))), 1
+
+    world = ecs.World()
+    placed, _ = world.spawn(4, Mark, Cell), world.spawn(4, Mark)
+    world.add_grid(Board, size=(2, 1))
+    world.add_processors(leave)
+    world.step(dt=1)
+    assert sorted(world.get(placed, Mark).value) == [0, 1, 2, 3]
+
+
 def test_a_grid_goes_with_the_last_processor_that_takes_it():
     world, (first, _) = make_world((300, 300), [(0, 0), (0, 0)], compiled=False)
     reader = world.grid(Board)
