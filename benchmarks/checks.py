@@ -13,7 +13,7 @@ from benchmarks.crowds import UNIT, warmed_up, window_cost
 from benchmarks.flocks import AREA_A_BIRD
 from benchmarks.results import Result, at_most
 from benchmarks.timing import seconds
-from ecs.jit.copies import Mode
+from ecs.jit.compiling.copies import Mode
 from ecs.kernels import compiler
 from examples.beyond_crowds import boids
 

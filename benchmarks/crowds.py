@@ -16,8 +16,8 @@ import shapely
 from benchmarks.results import Result, at_most, faster
 from ecs.elements.addresses import address_of
 from ecs.jit.codes import call_by_address
+from ecs.jit.instructions.primitives import nanoseconds
 from ecs.jit.kernel import entry
-from ecs.jit.primitives import nanoseconds
 from ecs.parameters.parameter import Grain
 from ecs.spaces.building import IDLE, next_phase
 from ecs.spaces.index import SpaceIndex

@@ -51,7 +51,7 @@ _NOT_CONSTRUCTED = {
     "ecs.spaces.declaration.Space",
     "ecs.spaces.in_python.SpaceQuery",
     "ecs.kernels.processor.Processor",
-    "ecs.parameters.random.Random",
+    "ecs.parameters.chance.random.Random",
     "ecs.world.query.Query",
     "systems.results.result.Result",
     "systems.studies.study.Study",

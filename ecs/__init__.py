@@ -23,16 +23,16 @@ from ecs.authoring.configs import EntityConfig
 from ecs.authoring.spawners import Spawner
 from ecs.authoring.traits import Trait, trait
 from ecs.commands.recording import Commands
-from ecs.elements.buffer import Buffer
-from ecs.elements.cell import Cell
 from ecs.elements.column import Column
 from ecs.elements.entity import Entity
 from ecs.elements.fields import f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
+from ecs.elements.interplay.buffer import Buffer
+from ecs.elements.interplay.cell import Cell
+from ecs.elements.interplay.message import Message
+from ecs.elements.interplay.relation import ChildOf, Relation
 from ecs.elements.kinds import ChunkFragment, ConstSharedFragment, Fragment, SharedFragment, Tag
-from ecs.elements.message import Message
 from ecs.elements.name import Name
 from ecs.elements.record import Record
-from ecs.elements.relation import ChildOf, Relation
 from ecs.elements.resource import Resource
 from ecs.elements.schema import Array
 from ecs.elements.transform import Transform, WorldTransform
@@ -55,12 +55,12 @@ from ecs.jit.kernel import kernel, on_compile
 from ecs.kernels.processor import Processor, observer, processor
 from ecs.kernels.propagation import propagate_transforms
 from ecs.parameters.annotations import Gather, Mask, Max, Min, PerRow, Row, Sum, Write
-from ecs.parameters.deposit import Deposit
-from ecs.parameters.inbox import Inbox
+from ecs.parameters.chance.random import Random
+from ecs.parameters.interplay.deposit import Deposit
+from ecs.parameters.interplay.inbox import Inbox
+from ecs.parameters.interplay.related import Related
+from ecs.parameters.interplay.send import Send
 from ecs.parameters.lookup import Lookup
-from ecs.parameters.random import Random
-from ecs.parameters.related import Related
-from ecs.parameters.send import Send
 from ecs.spaces.declaration import Space
 from ecs.spaces.in_python import SpaceQuery
 from ecs.storage.layout import layout

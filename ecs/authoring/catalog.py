@@ -15,7 +15,7 @@ from ecs.authoring.positions import Generator
 from ecs.authoring.spawners import Spawner
 from ecs.authoring.traits import Trait
 from ecs.commands.recording import class_of
-from ecs.elements.cell import Cell
+from ecs.elements.interplay.cell import Cell
 from ecs.elements.kinds import Element
 from ecs.elements.transform import Transform
 from ecs.errors import ConfigError

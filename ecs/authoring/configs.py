@@ -12,7 +12,7 @@ from ecs.authoring.traits import Trait, one_element
 from ecs.authoring.values import assign_fields
 from ecs.commands.recording import ElementOrClass, class_of
 from ecs.commands.stream import requirements
-from ecs.elements.buffer import Buffer
+from ecs.elements.interplay.buffer import Buffer
 from ecs.elements.kinds import Element, element_class
 from ecs.errors import ConfigError
 

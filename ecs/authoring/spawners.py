@@ -13,11 +13,11 @@ from ecs.authoring.placement import Placement
 from ecs.authoring.places import blaming, inside, table_of, wrong
 from ecs.authoring.positions import Generator
 from ecs.commands.recording import ElementOrClass, class_of
-from ecs.elements.buffer import Buffer
 from ecs.elements.column import Column, handles
 from ecs.elements.entity import Entity
+from ecs.elements.interplay.buffer import Buffer
+from ecs.elements.interplay.relation import Relation
 from ecs.elements.kinds import ChunkFragment, Element, element_class, stored_bytes
-from ecs.elements.relation import Relation
 from ecs.elements.transform import Transform
 from ecs.errors import ConfigError
 from ecs.storage.storage import PHYSICAL_BYTES

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from ecs.authoring.places import blaming, inside, table_of, unknown, wrong
-from ecs.elements.buffer import Buffer
 from ecs.elements.entity import Entity
-from ecs.elements.fields import ENTITY_FIELD, NAME_FIELD, Choice, FieldType, FixedArray, Number
+from ecs.elements.fields import ENTITY_FIELD, NAME_FIELD, EnumField, FieldType, FixedArray, Number
+from ecs.elements.interplay.buffer import Buffer
 from ecs.elements.kinds import Element
 from ecs.elements.schema import Schema
 from ecs.elements.vectors import Vector
@@ -51,7 +51,7 @@ def assign(target: np.ndarray, of: FieldType, value: Any, where: str) -> None:
 def _single(of: FieldType, value: Any, where: str) -> Any:
     is_bool = isinstance(value, bool | np.bool_)
     is_number = isinstance(value, int | float | np.integer | np.floating) and not is_bool
-    if isinstance(of, Choice):
+    if isinstance(of, EnumField):
         if isinstance(value, str):
             return _member(of, value, where)
         expected, fits = f"one of {', '.join(of.cls.__members__)}", is_number
@@ -68,7 +68,7 @@ def _single(of: FieldType, value: Any, where: str) -> Any:
     return value
 
 
-def _member(of: Choice, name: str, where: str) -> Any:
+def _member(of: EnumField, name: str, where: str) -> Any:
     """Files are written in lower case and Python's members in upper, so case counts only where it must."""
     members = of.cls.__members__
     found = [name] if name in members else [each for each in members if each.casefold() == name.casefold()]

@@ -8,13 +8,13 @@ from ecs.commands import stream
 from ecs.commands.recording import why_not_switchable
 from ecs.commands.stream import COMMAND_BYTES, PLACEHOLDER, CommandBuffer, claim, code_of
 from ecs.elements.addresses import word_of
-from ecs.elements.buffer import Buffer
 from ecs.elements.entity import Entity
 from ecs.elements.fields import ENTITY_FIELD, NAME_FIELD, Number, f64
+from ecs.elements.interplay.buffer import Buffer
 from ecs.elements.kinds import Element
-from ecs.jit.appending import AppenderType, Computed, Delegated, Entry, Given, Plan, Stored, appends
+from ecs.jit.appending import AppenderType, AppendPlan, Computed, Delegated, Entry, Given, Stored, appends
+from ecs.jit.instructions.primitives import store_i64
 from ecs.jit.kernel import in_python
-from ecs.jit.primitives import store_i64
 from ecs.jit.values.markers import size_of
 from ecs.storage.buffers import compiled as _buffers  # noqa: F401 (It gives buffers their meaning in compiled code.)
 from ecs.storage.layout import WORD
@@ -91,66 +91,66 @@ def _adding(entity: Stored, elements: Sequence[Given], name: str) -> list[Entry 
     return entries
 
 
-def _naming(entity: Stored | int, operation: int, given: Given, objection: Callable[..., str | None]) -> Plan:
+def _naming(entity: Stored | int, operation: int, given: Given, objection: Callable[..., str | None]) -> AppendPlan:
     cls = _element_class(given, stream.NAMES[operation], "an element's class", is_class=True)
     if reason := objection(cls):
         raise TypeError(f"{reason}.")
-    return Plan([(entity, code_of(operation, cls))])
+    return AppendPlan([(entity, code_of(operation, cls))])
 
 
 @method
-def spawn(*elements: Given) -> Plan:
+def spawn(*elements: Given) -> AppendPlan:
     placeholder = Computed(_new_placeholder)
     entity = _handle(placeholder, "spawn")
-    return Plan([(entity, stream.SPAWN), *_adding(entity, elements, "spawn")], placeholder)
+    return AppendPlan([(entity, stream.SPAWN), *_adding(entity, elements, "spawn")], placeholder)
 
 
 @method
-def destroy(entity: Given) -> Plan:
-    return Plan([(_handle(entity, "destroy"), stream.DESTROY)])
+def destroy(entity: Given) -> AppendPlan:
+    return AppendPlan([(_handle(entity, "destroy"), stream.DESTROY)])
 
 
 @method
-def add(entity: Given, element: Given) -> Plan:
-    return Plan(_adding(_handle(entity, "add"), [element], "add"))
+def add(entity: Given, element: Given) -> AppendPlan:
+    return AppendPlan(_adding(_handle(entity, "add"), [element], "add"))
 
 
 @method
-def set(entity: Given, value: Given) -> Plan:
+def set(entity: Given, value: Given) -> AppendPlan:
     handle = _handle(entity, "set")
     _require_plain(_element_class(value, "set", "a value, such as Health(5)", is_class=False))
-    return Plan([_with_value(handle, stream.SET, value)])
+    return AppendPlan([_with_value(handle, stream.SET, value)])
 
 
 @method
-def remove(entity: Given, cls: Given) -> Plan:
+def remove(entity: Given, cls: Given) -> AppendPlan:
     return _naming(_handle(entity, "remove"), stream.REMOVE, cls, lambda cls: None)
 
 
 @method
-def enable(entity: Given, cls: Given) -> Plan:
+def enable(entity: Given, cls: Given) -> AppendPlan:
     return _naming(_handle(entity, "enable"), stream.ENABLE, cls, why_not_switchable)
 
 
 @method
-def disable(entity: Given, cls: Given) -> Plan:
+def disable(entity: Given, cls: Given) -> AppendPlan:
     return _naming(_handle(entity, "disable"), stream.DISABLE, cls, why_not_switchable)
 
 
 @method
-def sort(cls: Given) -> Plan:
+def sort(cls: Given) -> AppendPlan:
     return _naming(0, stream.SORT, cls, why_not_sortable)
 
 
 @method
-def signal(entity: Given, name: Given, delay: Any = 0.0) -> Plan:
+def signal(entity: Given, name: Given, delay: Any = 0.0) -> AppendPlan:
     handle = _handle(entity, "signal")
     if not name.fits(NAME_FIELD) or not delay.fits(SECONDS):
         raise TypeError("commands.signal takes an entity, a constant string or a Name, and a delay in seconds.")
     seconds = Stored(SECONDS, Computed(_checked_delay, (delay,)))
-    return Plan([(handle, stream.SIGNAL, Stored(NAME_FIELD, name), seconds)])
+    return AppendPlan([(handle, stream.SIGNAL, Stored(NAME_FIELD, name), seconds)])
 
 
 @method
-def stop() -> Plan:
-    return Plan([(0, stream.STOP)])
+def stop() -> AppendPlan:
+    return AppendPlan([(0, stream.STOP)])

@@ -24,8 +24,8 @@ from ecs.elements.addresses import (
     word_number,
     words_view,
 )
+from ecs.elements.interplay.relation import Relation
 from ecs.elements.kinds import Element, is_shared
-from ecs.elements.relation import Relation
 from ecs.errors import DeadEntityError, MissingElementError
 from ecs.storage.rows import gather_values
 from ecs.storage.sorting import sort_rows

@@ -38,8 +38,8 @@ from ecs.elements.column import Column
 from ecs.elements.entity import Entity
 from ecs.elements.fields import i32, i64
 from ecs.elements.state import State, Struct
+from ecs.jit.instructions.primitives import load_i64, mix, prefetch, store_i64
 from ecs.jit.kernel import entry, helper, inlined
-from ecs.jit.primitives import load_i64, mix, prefetch, store_i64
 from ecs.storage.buffers.slots import assign
 from ecs.storage.chunks import release_slot, take_slot
 from ecs.storage.moves import DESTROYED, Move, MoveList, move_of

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 
 from ecs.commands import stream
-from ecs.commands.stream import COMMAND_BYTES, PLACEHOLDER, CommandBuffer, Recording, code_of
+from ecs.commands.stream import COMMAND_BYTES, PLACEHOLDER, CommandBuffer, CommandLog, code_of
 from ecs.elements.addresses import address_of
-from ecs.elements.buffer import Buffer
 from ecs.elements.column import Column
 from ecs.elements.entity import HANDLE, Entity, as_handles
+from ecs.elements.interplay.buffer import Buffer
+from ecs.elements.interplay.relation import Relation
 from ecs.elements.kinds import ChunkFragment, Element, element_class, stored_bytes
 from ecs.elements.name import Name
-from ecs.elements.relation import Relation
 from ecs.elements.schema import Schema
+from ecs.jit.instructions.primitives import copy_bytes, load_i64, store_i64
 from ecs.jit.kernel import entry
-from ecs.jit.primitives import copy_bytes, load_i64, store_i64
 from ecs.storage.layout import WORD, aligned
 from ecs.storage.sorting import why_not_sortable
 from ecs.storage.storage import Storage
@@ -170,7 +170,7 @@ class Commands:
     `world.dropped`. In a processor with `compiled=False`, a batch of handles can stand for one.
     """
 
-    def __init__(self, storage: Storage, recording: Recording, number: int) -> None:
+    def __init__(self, storage: Storage, recording: CommandLog, number: int) -> None:
         self._storage, self._recording, self._number = storage, recording, number
         self._is_open = True
 

@@ -19,8 +19,8 @@ from ecs.elements.fields import f64, i64
 from ecs.elements.kinds import Element
 from ecs.elements.schema import Array
 from ecs.elements.state import State, Struct
+from ecs.jit.instructions.primitives import free, reallocate
 from ecs.jit.kernel import entry, helper, inlined
-from ecs.jit.primitives import free, reallocate
 from ecs.storage.tables import grow
 
 # Operations that name an element come first, and those with a value first of all.
@@ -97,7 +97,7 @@ BUFFER_WORDS = CommandBuffer._schema_.dtype.itemsize // 8
 SIZE_WORD, COUNT_WORD = word_number(CommandBuffer, "size"), word_number(BufferList, "count")
 
 
-class Recording:
+class CommandLog:
     """The buffers of one phase, in the order in which they will be played back."""
 
     def __init__(self) -> None:

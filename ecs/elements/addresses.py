@@ -15,7 +15,7 @@ T = TypeVar("T")
 resources_by_address: WeakValueDictionary[int, Any] = WeakValueDictionary()
 
 
-class Memory:
+class RawMemory:
     """Bytes at an address, as the base of a NumPy array. It keeps `owner` alive while any view lives."""
 
     def __init__(self, address: int, size: int, writable: bool = True, owner: object = None) -> None:
@@ -32,7 +32,7 @@ def array_at(address: int, count: int, dtype: np.dtype[Any], writable: bool = Tr
     size = int(count) * dtype.itemsize
     if size == 0:
         return np.empty(count, dtype)
-    return np.asarray(Memory(address, size, writable, owner)).view(dtype)
+    return np.asarray(RawMemory(address, size, writable, owner)).view(dtype)
 
 
 def record_at(cls: type[T], address: int) -> T:

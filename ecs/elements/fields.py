@@ -103,7 +103,7 @@ class Number(FieldType):
         return stored
 
 
-class Choice(FieldType):
+class EnumField(FieldType):
     """An `IntEnum`."""
 
     def __init__(self, cls: type[enum.IntEnum]) -> None:

@@ -16,7 +16,7 @@ from ecs.elements.entity import Entity
 from ecs.elements.fields import (
     ENTITY_FIELD,
     NAME_FIELD,
-    Choice,
+    EnumField,
     FieldType,
     FixedArray,
     Number,
@@ -190,7 +190,7 @@ def plain_type(annotation: Any) -> FieldType | None:
     if annotation in (Vec2, Vec3, Quat):
         return annotation._field_
     if issubclass(annotation, enum.IntEnum):
-        return Choice(annotation)
+        return EnumField(annotation)
     schema: Any = vars(annotation).get("_schema_")
     is_plain = schema and schema.fields and not schema.dtype.hasobject
     return schema if is_plain and not schema.kind.endswith(("resource", "buffer")) else None

@@ -4,7 +4,7 @@ import struct
 import weakref
 from typing import Any, TypeVar
 
-from ecs.commands.stream import Recording
+from ecs.commands.stream import CommandLog
 from ecs.elements.addresses import word_number, words_view
 from ecs.elements.resource import Epoch
 from ecs.execution.hooks import Run, spread_over_threads
@@ -50,7 +50,7 @@ class Context:
         if self._in_pool:
             self._in_pool, self._words[USED_THREADS_WORD] = bool(self._words[USED_THREADS_WORD]), 0
 
-    def execute(self, kernel: Any, state: Any, recording: Recording | None = None) -> int:
+    def execute(self, kernel: Any, state: Any, recording: CommandLog | None = None) -> int:
         """Call `kernel(tables, run, state)`, which may be a hook, and give what it asks for."""
         storage, words, in_pool = self.storage, self._words, self._in_pool
         if in_pool:
@@ -65,7 +65,7 @@ class Context:
         try:
             if not in_pool:
                 return int(kernel(storage.tables, self.run, state))
-            with threads.Pool(count):
+            with threads.ThreadPool(count):
                 return int(kernel(storage.tables, self.run, state))
         finally:  # A signal's handler may raise as soon as it returns, and `clear` must know of every buffer.
             if recording:

@@ -12,11 +12,11 @@ from ecs.elements.fields import f64, i64
 from ecs.elements.state import State
 from ecs.execution.clock import Time
 from ecs.execution.hooks import DONE, NEEDS_THREADS, Argument, Run, must_start_threads, spread
-from ecs.execution.stages import Stage
+from ecs.execution.stages import StageTables
 from ecs.execution.sweeping import BUFFER_BYTES
 from ecs.jit.codes import call_by_address, guarded_call
+from ecs.jit.instructions.primitives import nanoseconds
 from ecs.jit.kernel import inlined, kernel
-from ecs.jit.primitives import nanoseconds
 from ecs.storage.scans import NO_ROOM, Selection
 from ecs.storage.tables import Tables
 
@@ -46,11 +46,11 @@ class Steps(State):
     time: i64
     stage_code: i64
     instructions: NDArray[np.int64]
-    operands: NDArray[np.int64]  # The address of each one's `Stage`, or of its hook's `Argument`.
+    operands: NDArray[np.int64]  # The address of each one's `StageTables`, or of its hook's `Argument`.
 
 
 @inlined
-def _is_due(stage: Stage, step: int) -> bool:
+def _is_due(stage: StageTables, step: int) -> bool:
     due = False
     for call in stage.calls:
         due |= call.every == 1 or step % call.every == 0
@@ -58,7 +58,7 @@ def _is_due(stage: Stage, step: int) -> bool:
 
 
 @inlined
-def _list_chunks(tables: Tables, run: Run, stage: Stage) -> bool:
+def _list_chunks(tables: Tables, run: Run, stage: StageTables) -> bool:
     """Gives False if Python has to make something first."""
     if stage.epoch != run.epoch or stage.archetype_revision != tables.archetype_revision:
         return False
@@ -80,7 +80,7 @@ def _list_chunks(tables: Tables, run: Run, stage: Stage) -> bool:
 
 
 @inlined
-def _begin(tables: Tables, run: Run, stage: Stage) -> int:
+def _begin(tables: Tables, run: Run, stage: StageTables) -> int:
     if not _list_chunks(tables, run, stage):
         return NEEDS_TABLES
     tasks, calls = record_at(Selection, stage.swept).task_count, len(stage.calls)
@@ -107,7 +107,7 @@ def _begin(tables: Tables, run: Run, stage: Stage) -> int:
 
 
 @inlined
-def _sweep(run: Run, stage: Stage) -> int:
+def _sweep(run: Run, stage: StageTables) -> int:
     started, code = nanoseconds(), stage.shuffle_code or stage.sweep_code
     stage.runs += 1
     if code:
@@ -132,7 +132,7 @@ def _call_hook(code: int, tables: Tables, run: Run, argument: Argument) -> int:
 
 
 @kernel(error_model="numpy", nogil=True)
-def run_stage(tables: Tables, run: Run, stage: Stage) -> int:
+def run_stage(tables: Tables, run: Run, stage: StageTables) -> int:
     started = nanoseconds()
     request = DONE if stage.progress else _begin(tables, run, stage)
     if request:
@@ -170,7 +170,7 @@ def run_steps(tables: Tables, run: Run, steps: Steps) -> int:
         instruction, operand, request = steps.instructions[steps.position], steps.operands[steps.position], DONE
         run.step, time.dt = time.step, steps.dt
         if instruction == STAGE:
-            stage = record_at(Stage, operand)
+            stage = record_at(StageTables, operand)
             if stage.listens:
                 request = SIGNALLED if steps.has_signals and _is_due(stage, run.step) else DONE
             elif _is_due(stage, run.step):

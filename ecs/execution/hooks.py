@@ -13,8 +13,8 @@ from ecs.elements.addresses import address_of, word_number
 from ecs.elements.fields import i64
 from ecs.elements.state import Struct
 from ecs.jit.codes import call_by_address, code_address, guarded_call, reraise
+from ecs.jit.instructions.primitives import store_i64
 from ecs.jit.kernel import helper, inlined, kernel, prange
-from ecs.jit.primitives import store_i64
 from ecs.jit.values.types import RefType
 from ecs.storage.tables import ABSENT, Tables
 

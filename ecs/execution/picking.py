@@ -2,14 +2,14 @@
 
 from ecs.elements.addresses import column_at
 from ecs.elements.entity import Entity
-from ecs.execution.stages import Stage
+from ecs.execution.stages import StageTables
 from ecs.jit.kernel import entry, inlined
 from ecs.storage.scans import Selection
 from ecs.storage.tables import NO_CHUNK, Tables
 
 
 @inlined
-def _task_of(tables: Tables, stage: Stage, entity: Entity) -> int:
+def _task_of(tables: Tables, stage: StageTables, entity: Entity) -> int:
     """Counted from 1. Zero for an entity that is dead, or is in none of the query's chunks."""
     if entity.index >= tables.slot_count:
         return 0
@@ -18,7 +18,9 @@ def _task_of(tables: Tables, stage: Stage, entity: Entity) -> int:
 
 
 @entry
-def pick_rows(tables: Tables, stage: Stage, selection: Selection, picked: Selection, handles: int, count: int) -> int:
+def pick_rows(
+    tables: Tables, stage: StageTables, selection: Selection, picked: Selection, handles: int, count: int
+) -> int:
     """List in `picked` the chunks that hold these entities, and their rows in `stage`, by a counting sort."""
     entities, starts, tasks = column_at(Entity, handles, count), stage.pick_starts, selection.task_count
     starts[0] = starts[1] = 0

@@ -1,10 +1,10 @@
 """Visiting a processor's matches one at a time, in a fresh uniform permutation."""
 
 from ecs.elements.addresses import address_of, record_at
-from ecs.execution.stages import Frame, Stage, Turn
+from ecs.execution.stages import CallFrame, StageTables, Turn
 from ecs.execution.sweeping import invoke, open_frame, random_key, stamp
+from ecs.jit.instructions.primitives import load_u8, mix
 from ecs.jit.kernel import entry
-from ecs.jit.primitives import load_u8, mix
 from ecs.storage.scans import Selection
 from ecs.storage.tables import Tables
 
@@ -14,11 +14,11 @@ ORDER_STREAM = 1 << 32  # A null handle's word, so no entity draws from the same
 @entry
 def visit_in_random_order(address: int, unused: int) -> int:
     """List the turns, and take them too unless Python is to. Gives the failure."""
-    stage = record_at(Stage, address)
+    stage = record_at(StageTables, address)
     tables, selection, call = record_at(Tables, stage.tables), record_at(Selection, stage.swept), stage.calls[0]
     stream, count = mix(random_key(stage, call.name_key), ORDER_STREAM), 0
     for task in range(selection.task_count):
-        frame = record_at(Frame, address_of(stage.scratch) + task * stage.frame_bytes)
+        frame = record_at(CallFrame, address_of(stage.scratch) + task * stage.frame_bytes)
         if not open_frame(tables, stage, selection, 0, task, frame):
             continue
         stamp(tables, stage, 0, tables.chunks[selection.tasks[task].chunk], True)
@@ -33,7 +33,7 @@ def visit_in_random_order(address: int, unused: int) -> int:
     stage.turn_count, lane = count, stage.lanes[0]
     lane.failure = 0
     if count and not stage.in_python:
-        first = record_at(Frame, stage.turns[0].frame)
+        first = record_at(CallFrame, stage.turns[0].frame)
         first.visits, first.start, first.stop = address_of(stage.turns), 0, count
         invoke(stage, 0, 0, lane, first)
     return lane.failure

@@ -14,7 +14,7 @@ from ecs.storage.tables import ABSENT
 NEVER = -1  # As a version: older than every chunk.
 
 
-class Frame(Struct):
+class CallFrame(Struct):
     """What a chunk function is called with. One address for each of its parameters follows."""
 
     rows: i64
@@ -35,7 +35,7 @@ class Frame(Struct):
     nanoseconds: i64
 
 
-FRAME_BYTES = Frame._schema_.dtype.itemsize
+FRAME_BYTES = CallFrame._schema_.dtype.itemsize
 
 
 class Turn(Struct):
@@ -66,7 +66,7 @@ class Call(Struct):
     has_matched: i64
 
 
-class Lane(Struct):
+class ThreadLane(Struct):
     """One thread's first failure, in (call, task) order."""
 
     failure: i64
@@ -75,7 +75,7 @@ class Lane(Struct):
     entity: i64
 
 
-class Stage(State):
+class StageTables(State):
     epoch: i64 = NEVER  # These three tell whether what Python made for it, and its list of chunks, still hold.
     archetype_revision: i64 = NEVER
     revision: i64 = NEVER
@@ -95,7 +95,7 @@ class Stage(State):
     picks: NDArray[np.int64]
     task_of_chunk: NDArray[np.int32]  # Scratch for picking, and all zero between uses.
     turns: Column[Turn]
-    lanes: Column[Lane]
+    lanes: Column[ThreadLane]
     scratch: NDArray[np.uint8]  # For each lane and call, or each task of a random order: a frame and two masks.
     tables: i64  # This and the next six are addresses.
     listed: i64

@@ -2,10 +2,9 @@
 
 from ecs.commands.stream import CommandBuffer
 from ecs.elements.addresses import address_of, record_at
-from ecs.execution.stages import FRAME_BYTES, Call, Frame, Lane, Stage
+from ecs.execution.stages import FRAME_BYTES, Call, CallFrame, StageTables, ThreadLane
 from ecs.jit.codes import guarded_call, reraise
-from ecs.jit.kernel import entry, helper, inlined
-from ecs.jit.primitives import (
+from ecs.jit.instructions.primitives import (
     fill_bytes,
     load_i64,
     load_u8,
@@ -17,24 +16,25 @@ from ecs.jit.primitives import (
     store_u8,
     take_ticket,
 )
+from ecs.jit.kernel import entry, helper, inlined
 from ecs.storage.rows import handles_address, place_of
 from ecs.storage.scans import Selection, fill_mask
-from ecs.storage.tables import ABSENT, Chunk, Tables
+from ecs.storage.tables import ABSENT, ChunkEntry, Tables
 
 BUFFER_BYTES = CommandBuffer._schema_.dtype.itemsize
 TICKETS_PER_LANE = 16  # Enough to even out the load; few enough that neighbouring chunks stay on one thread.
 
 
-TICKET_OFFSET = Stage._schema_.fields["ticket"].offset
+TICKET_OFFSET = StageTables._schema_.fields["ticket"].offset
 
 
 @inlined
-def random_key(stage: Stage, name_key: int) -> int:
+def random_key(stage: StageTables, name_key: int) -> int:
     return mix(mix(mix(stage.seed, stage.step), stage.round), name_key)
 
 
 @inlined
-def _has_changed(tables: Tables, stage: Stage, call: Call, chunk: Chunk) -> bool:
+def _has_changed(tables: Tables, stage: StageTables, call: Call, chunk: ChunkEntry) -> bool:
     changed = chunk.stamp > call.seen
     for i in range(call.first_watched, call.first_watched + call.watched_count):
         place = place_of(tables, chunk.archetype, stage.watched[i])
@@ -44,7 +44,7 @@ def _has_changed(tables: Tables, stage: Stage, call: Call, chunk: Chunk) -> bool
 
 
 @helper
-def _choose_rows(tables: Tables, stage: Stage, call: Call, chunk: Chunk, task: int, frame: Frame) -> int:
+def _choose_rows(tables: Tables, stage: StageTables, call: Call, chunk: ChunkEntry, task: int, frame: CallFrame) -> int:
     frame.matches = frame.chosen = address_of(frame) + stage.mask_offset
     count = fill_mask(tables, stage.terms[call.first_term : call.first_term + call.term_count], chunk, frame.matches)
     if len(stage.pick_starts):
@@ -58,7 +58,9 @@ def _choose_rows(tables: Tables, stage: Stage, call: Call, chunk: Chunk, task: i
 
 
 @inlined
-def open_frame(tables: Tables, stage: Stage, selection: Selection, number: int, task: int, frame: Frame) -> bool:
+def open_frame(
+    tables: Tables, stage: StageTables, selection: Selection, number: int, task: int, frame: CallFrame
+) -> bool:
     """Fill in the frame for one call on one chunk, or give False if it does not run there."""
     call, listed = stage.calls[number], selection.tasks[task]
     chunk = tables.chunks[listed.chunk]
@@ -89,7 +91,7 @@ def open_frame(tables: Tables, stage: Stage, selection: Selection, number: int, 
 
 
 @inlined
-def stamp(tables: Tables, stage: Stage, number: int, chunk: Chunk, passed_filter: bool) -> None:
+def stamp(tables: Tables, stage: StageTables, number: int, chunk: ChunkEntry, passed_filter: bool) -> None:
     call = stage.calls[number]
     end = call.first_argument + call.argument_count
     for i in range(call.first_argument if passed_filter else end - call.filter_count, end):
@@ -101,12 +103,12 @@ def stamp(tables: Tables, stage: Stage, number: int, chunk: Chunk, passed_filter
 
 
 @inlined
-def _frame_of(stage: Stage, lane: int, number: int) -> Frame:
-    return record_at(Frame, address_of(stage.scratch) + (lane * len(stage.calls) + number) * stage.frame_bytes)
+def _frame_of(stage: StageTables, lane: int, number: int) -> CallFrame:
+    return record_at(CallFrame, address_of(stage.scratch) + (lane * len(stage.calls) + number) * stage.frame_bytes)
 
 
 @inlined
-def invoke(stage: Stage, number: int, task: int, lane: Lane, frame: Frame) -> bool:
+def invoke(stage: StageTables, number: int, task: int, lane: ThreadLane, frame: CallFrame) -> bool:
     """Run a call on the frame's rows. Gives False if its chunk filter refused."""
     if lane.failure and number >= lane.call:  # A lane's tasks and rows only rise, so this could not come first.
         return False
@@ -121,7 +123,7 @@ def invoke(stage: Stage, number: int, task: int, lane: Lane, frame: Frame) -> bo
 
 
 @helper
-def _prefetch_rows(tables: Tables, stage: Stage, chunk: Chunk, start: int, stop: int) -> None:
+def _prefetch_rows(tables: Tables, stage: StageTables, chunk: ChunkEntry, start: int, stop: int) -> None:
     for element in stage.columns:
         offset, size = place_of(tables, chunk.archetype, element).offset, tables.elements[element].stride
         address = chunk.address + offset + start * size
@@ -131,7 +133,7 @@ def _prefetch_rows(tables: Tables, stage: Stage, chunk: Chunk, start: int, stop:
 
 
 @inlined
-def _prefetch_start(tables: Tables, stage: Stage, chunk: Chunk) -> None:
+def _prefetch_start(tables: Tables, stage: StageTables, chunk: ChunkEntry) -> None:
     """The hardware takes some misses to notice each new column."""
     prefetch(chunk.address)
     for element in stage.columns:
@@ -141,7 +143,7 @@ def _prefetch_start(tables: Tables, stage: Stage, chunk: Chunk) -> None:
 
 
 @inlined
-def _run_task(tables: Tables, stage: Stage, selection: Selection, task: int, lane: int) -> None:
+def _run_task(tables: Tables, stage: StageTables, selection: Selection, task: int, lane: int) -> None:
     chunk, calls, strip = tables.chunks[selection.tasks[task].chunk], len(stage.calls), stage.strip_rows
     for number in range(calls):
         frame = _frame_of(stage, lane, number)
@@ -165,7 +167,7 @@ def _run_task(tables: Tables, stage: Stage, selection: Selection, task: int, lan
 @entry
 def run_lane(address: int, number: int) -> int:
     """Run one thread's share, and give its failure. Its first tasks are its own, so that every thread works."""
-    stage = record_at(Stage, address)
+    stage = record_at(StageTables, address)
     tables, selection, lane = record_at(Tables, stage.tables), record_at(Selection, stage.swept), stage.lanes[number]
     lane.failure = 0
     count = selection.task_count
@@ -186,11 +188,11 @@ def raise_failure(failure: int) -> None:
 
 
 @entry
-def open_task(tables: Tables, stage: Stage, selection: Selection, task: int) -> bool:
+def open_task(tables: Tables, stage: StageTables, selection: Selection, task: int) -> bool:
     """For a Python processor, which is alone in its stage."""
     return open_frame(tables, stage, selection, 0, task, _frame_of(stage, 0, 0))
 
 
 @entry
-def stamp_chunk(tables: Tables, stage: Stage, chunk: int, passed_filter: bool) -> None:
+def stamp_chunk(tables: Tables, stage: StageTables, chunk: int, passed_filter: bool) -> None:
     stamp(tables, stage, 0, tables.chunks[chunk], passed_filter)

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Protocol, Self
 
-from ecs.elements.cell import Cell
 from ecs.elements.entity import Entity
 from ecs.elements.fields import FieldType, Number
+from ecs.elements.interplay.cell import Cell
 from ecs.elements.record import Record, RecordType
 from ecs.jit.values.markers import FieldMarker
-from ecs.spaces.declaration import Population, Types
+from ecs.spaces.declaration import MemberDeclaration, Types
 
 
 class Occupants(Protocol):
@@ -30,7 +30,7 @@ def is_cell(of: FieldType | None) -> bool:
     return all(axis in fields and is_whole(fields[axis].type) for axis in "xy")
 
 
-class Grid(Population):
+class Grid(MemberDeclaration):
     """Entities in the cells of a grid. Subclass it, size it with `world.add_grid`, and give it to a processor.
 
     Each field names a fragment. The first places an entity: it is `Cell`, or has whole numbers `x` and `y`. The others

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from ecs.elements.cell import Cell
 from ecs.elements.fields import i64
+from ecs.elements.interplay.cell import Cell
 from ecs.elements.state import Struct
 from ecs.grids.occupancy import HEAD_BYTES, NEXT, NOBODY, Occupancy, carried_by, first_in, link_of
+from ecs.jit.instructions.primitives import load_i32, store_i32
 from ecs.jit.kernel import helper, inlined
-from ecs.jit.primitives import load_i32, store_i32
 from ecs.jit.values.field_markers import field_marker, field_offset
 from ecs.jit.values.markers import FieldMarker, refer, size_of
 from ecs.jit.views import IterableView, View

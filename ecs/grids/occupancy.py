@@ -6,8 +6,8 @@ Occupants are numbered from 1, so that zeroed memory is an empty grid.
 from ecs.elements.entity import Entity
 from ecs.elements.fields import i64
 from ecs.elements.state import Struct
+from ecs.jit.instructions.primitives import load_i32, store_i32
 from ecs.jit.kernel import inlined
-from ecs.jit.primitives import load_i32, store_i32
 from ecs.spaces.numbers import NumberFormat
 from ecs.storage.tables import INDEX
 

@@ -16,8 +16,8 @@ from ecs.grids.upkeep import BLOCK_COUNT, refresh_grid
 from ecs.grids.views import GridView
 from ecs.spaces.members import NEW_MEMBERS, Membership, is_member
 from ecs.spaces.numbers import format_of
-from ecs.storage.blocks import Blocks
-from ecs.storage.pages import zeros
+from ecs.storage.memory.blocks import Blocks
+from ecs.storage.memory.pages import zeros
 
 MOST_CELLS = 2**31 - 1
 

@@ -18,12 +18,12 @@ from ecs.grids.occupancy import (
     link_of,
 )
 from ecs.grids.views import whole_coordinates
+from ecs.jit.instructions.primitives import copy_bytes, fill_bytes, load_i32, store_i32
 from ecs.jit.kernel import entry, inlined
-from ecs.jit.primitives import copy_bytes, fill_bytes, load_i32, store_i32
 from ecs.jit.values.markers import FieldMarker, refer
 from ecs.spaces.members import NEW_MEMBERS, UNCHANGED, Members, list_members, run_at, run_column, survey
 from ecs.spaces.numbers import read_integer
-from ecs.storage.blocks import BLOCK_BYTES, Block, resize
+from ecs.storage.memory.blocks import BLOCK_BYTES, Block, resize
 from ecs.storage.rows import locate
 from ecs.storage.tables import HANDLE_BYTES, INDEX, Tables
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from ecs.elements.addresses import word_of
-from ecs.elements.cell import Cell
 from ecs.elements.entity import Entity
+from ecs.elements.interplay.cell import Cell
 from ecs.grids.declaration import is_cell, is_whole
 from ecs.grids.neighbourhoods import InCell, InCells, cells_around
 from ecs.grids.occupancy import (
@@ -20,7 +20,7 @@ from ecs.grids.occupancy import (
     first_in,
 )
 from ecs.jit.inline_calls import specialised
-from ecs.jit.primitives import load_i64
+from ecs.jit.instructions.primitives import load_i64
 from ecs.jit.values.markers import FieldMarker, raise_about
 from ecs.jit.views import View
 from ecs.storage.tables import HANDLE_BYTES

@@ -74,7 +74,7 @@ Entry = Sequence[int | Stored]
 
 
 @dataclass(frozen=True)
-class Plan:
+class AppendPlan:
     entries: Sequence["Entry | Delegated"]
     result: Computed | None = None
 
@@ -92,18 +92,22 @@ class AppenderType(types.Type):
     mutable = True
 
 
-def appends(state: Schema, claim: Callable[..., int]) -> Callable[[Callable[..., Plan]], Callable[..., Plan]]:
+def appends(
+    state: Schema, claim: Callable[..., int]
+) -> Callable[[Callable[..., AppendPlan]], Callable[..., AppendPlan]]:
     """Decorate the plan of a method. The object points at a `state`, and `claim(state, size)` makes room."""
     stream = RefType(state, writable=True)
 
-    def register(plan: Callable[..., Plan]) -> Callable[..., Plan]:
+    def register(plan: Callable[..., AppendPlan]) -> Callable[..., AppendPlan]:
         def typer(appender: Any, *arguments: Any) -> Typed:
             try:
                 planned = plan(*(Given(i, unwrapped(each)) for i, each in enumerate(arguments)))
             except TypeError as error:
                 raise refusal(str(error)) from None
             result = _typed_call(stream, planned.result)[0] if planned.result else types.none
-            return result, lambda context, builder, *values: _Call(context, builder, stream, claim, values).run(planned)
+            return result, lambda context, builder, *values: _AppendCall(context, builder, stream, claim, values).run(
+                planned
+            )
 
         declared = inspect.signature(plan)
         receiver = inspect.Parameter("appender", inspect.Parameter.POSITIONAL_ONLY)
@@ -125,13 +129,13 @@ def _typed_call(stream: RefType, call: Computed | Delegated) -> tuple[Any, Calla
     return inline_call(call.function, stream, *(_type_of(stream, each) for each in call.arguments))
 
 
-class _Call:
+class _AppendCall:
     def __init__(self, context: Any, builder: Any, stream: RefType, claim: Any, values: Sequence[Any]) -> None:
         self._context, self._builder, self._stream, self._claim = context, builder, stream, claim
         self._state, *self._arguments = values
         self._computed: dict[Computed, Any] = {}
 
-    def run(self, plan: Plan) -> Any:
+    def run(self, plan: AppendPlan) -> Any:
         for entry in plan.entries:
             if isinstance(entry, Delegated):
                 self._call(entry)

@@ -22,8 +22,8 @@ from numba.extending import (
 )
 
 from ecs.elements.addresses import address_of
-from ecs.elements.buffer import Buffer, BufferClass, inline_slot
 from ecs.elements.fields import NAME_FIELD
+from ecs.elements.interplay.buffer import Buffer, BufferClass, inline_slot
 from ecs.elements.schema import Schema
 from ecs.jit import internals
 from ecs.jit.native import I64, Typed, as_i64, native, pointer_model, refusal, unwrapped

@@ -9,7 +9,7 @@ import numba
 from numba import types
 
 from ecs.jit import internals
-from ecs.jit.copies import Mode, copy_helper
+from ecs.jit.compiling.copies import Mode, copy_helper
 from ecs.jit.native import Typed, Typer, native, refusal
 from ecs.jit.values.markers import field_type_of_numba_type, field_type_of_value
 

@@ -21,9 +21,9 @@ from numba.core.registry import CPUDispatcher, cpu_target
 from numba.core.typing.context import BaseContext
 from numba.core.typing.typeof import Purpose
 
-from ecs.jit import passes
-from ecs.jit.indices import IndexLowering
-from ecs.jit.reach import is_pinned_module
+from ecs.jit.compiling import passes
+from ecs.jit.compiling.dependency_hash import is_pinned_module
+from ecs.jit.compiling.indices import IndexLowering
 
 I64 = ir.IntType(64)
 UNKNOWN_FAILURE = -1  # A failure that has no exception record, such as one in an `objmode` block.

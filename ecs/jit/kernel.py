@@ -10,10 +10,11 @@ import numba
 from numba.core.registry import CPUDispatcher
 from numba.extending import is_jitted
 
-from ecs.jit import disk, internals, threads
-from ecs.jit.copies import Mode, copy_function
-from ecs.jit.findings import Notice
-from ecs.jit.reach import Reach
+from ecs.jit import internals, threads
+from ecs.jit.compiling import disk
+from ecs.jit.compiling.copies import Mode, copy_function
+from ecs.jit.compiling.dependency_hash import DependencyHash
+from ecs.jit.compiling.findings import Notice
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -35,7 +36,7 @@ def on_compile(callback: Callable[[str], object]) -> Iterator[None]:
 
 
 class Kernel(internals.CachedDispatcher):
-    reach: Reach  # These two are of the last signature to be compiled or loaded.
+    dependencies: DependencyHash  # These two are of the last signature to be compiled or loaded.
     notices: list[Notice]
 
     def __init__(self, function: FunctionType, options: dict[str, Any], mode: Mode) -> None:
@@ -48,25 +49,27 @@ class Kernel(internals.CachedDispatcher):
 
     def load_or_build(self, signature: str, build: internals.Build) -> Any:
         source = numba.njit(self.py_func)  # A bare function would stand for an unknown @overload.
-        reach = Reach(source, self._options, repr(self._mode), signature)
-        if self._mode.threads or reach.asks_about_threads:  # The code links against the pool's symbols.
+        dependencies = DependencyHash(source, self._options, repr(self._mode), signature)
+        if self._mode.threads or dependencies.asks_about_threads:  # The code links against the pool's symbols.
             threads.launch()
-        if reach.key not in _loaded:
-            _loaded[reach.key] = self._fetch(reach, build)._replace(payload=None), reach, self
-        built = _loaded[reach.key][0]
-        self.reach = reach
-        self.notices = [notice for each in dict.fromkeys(built.findings) for notice in each.among(reach.functions)]
+        if dependencies.key not in _loaded:
+            _loaded[dependencies.key] = self._fetch(dependencies, build)._replace(payload=None), dependencies, self
+        built = _loaded[dependencies.key][0]
+        self.dependencies = dependencies
+        self.notices = [
+            notice for each in dict.fromkeys(built.findings) for notice in each.among(dependencies.functions)
+        ]
         return built.result
 
-    def _fetch(self, reach: Reach, build: internals.Build) -> internals.Built:
-        if reach.cacheable and (payload := disk.load(reach.key)) is not None:
+    def _fetch(self, dependencies: DependencyHash, build: internals.Build) -> internals.Built:
+        if dependencies.cacheable and (payload := disk.load(dependencies.key)) is not None:
             return self.rebuild(payload)
         for listener in _listeners:
             listener(self.py_func.__name__)
-        mode = replace(self._mode, methods=reach.methods)
-        built = build(copy_function(self.py_func, reach.key, mode), mode)
-        if reach.cacheable and built.payload is not None:
-            disk.store(reach.key, built.payload)
+        mode = replace(self._mode, methods=dependencies.methods)
+        built = build(copy_function(self.py_func, dependencies.key, mode), mode)
+        if dependencies.cacheable and built.payload is not None:
+            disk.store(dependencies.key, built.payload)
         return built
 
 

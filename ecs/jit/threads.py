@@ -49,7 +49,7 @@ def usable(wanted: int | None) -> int:
     return int(numba.get_num_threads()) if wanted is None else min(wanted, AVAILABLE)
 
 
-class Pool:
+class ThreadPool:
     """A block in which `prange` uses `count` threads."""
 
     def __init__(self, count: int) -> None:

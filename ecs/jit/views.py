@@ -239,7 +239,7 @@ def _computed(view: ViewType, name: str) -> Typed:
 
 
 @templates.infer_getattr
-class _Attributes(templates.AttributeTemplate):
+class _ViewAttributes(templates.AttributeTemplate):
     key = ViewType
 
     def generic_resolve(self, view: ViewType, name: str) -> Any:

@@ -14,7 +14,7 @@ from ecs.errors import CompileError
 from ecs.jit import internals
 from ecs.jit.native import REFUSAL
 from ecs.kernels.processor import Processor
-from ecs.parameters.gather import GatherParameter
+from ecs.parameters.by_row.gather import GatherParameter
 
 NOT_THE_USERS = (internals.NUMBA_FOLDER, str(Path(__file__).parents[1]), "<")
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")

@@ -13,9 +13,9 @@ from ecs.elements.kinds import Element, element_class, is_masked, is_shared
 from ecs.errors import CompileError, suggest
 from ecs.jit.kernel import in_python
 from ecs.kernels.signature import check_access, check_filter, read_parameters, settle_grain
+from ecs.parameters.by_row.rows import MaskParameter
 from ecs.parameters.commands import CommandsParameter
 from ecs.parameters.parameter import Grain
-from ecs.parameters.rows import MaskParameter
 
 Function = Callable[..., Any]
 Types = Iterable[type[Element]] | type[Element]

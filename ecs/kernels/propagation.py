@@ -1,7 +1,7 @@
 """The one processor that ships with the engine."""
 
 from ecs.kernels.processor import processor
-from ecs.parameters.hierarchy import Hierarchy
+from ecs.parameters.interplay.hierarchy import Hierarchy
 
 
 @processor(phase="post_update")

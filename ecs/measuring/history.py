@@ -16,21 +16,21 @@ from ecs.elements.schema import Field
 from ecs.elements.state import State, Struct
 from ecs.execution.hooks import DONE, NEEDS_PYTHON, Argument, Run, StepHook, hook_code
 from ecs.execution.parts import LARGEST_COUNTER, Part, Section, Table
+from ecs.jit.instructions.primitives import copy_bytes, free
 from ecs.jit.kernel import entry, inlined
-from ecs.jit.primitives import copy_bytes, free
-from ecs.storage.blocks import Block, Blocks, append, contents, extend, reserve
+from ecs.storage.memory.blocks import Block, Blocks, append, contents, extend, reserve
 from ecs.storage.rows import handles_address, locate_row, place_of
 from ecs.storage.tables import ABSENT, HANDLE_BYTES, NO_CHUNK, Tables
 
 COUNT = Number(np.int64)
 
 
-class Sample(Struct):
+class HistorySample(Struct):
     step: i64
     rows: i64
 
 
-class Stretch(Struct):
+class HistoryStretch(Struct):
     """Bytes of a resource that are kept."""
 
     address: i64
@@ -44,7 +44,7 @@ class Logs(Struct):
     stretches: Block
 
 
-class Source(Struct):
+class HistorySource(Struct):
     logs: i64
     every: i64
     element: i64  # ABSENT for a resource.
@@ -54,14 +54,14 @@ class Source(Struct):
 
 class Recorder(State):
     epoch: i64
-    sources: Column[Source]
+    sources: Column[HistorySource]
 
 
-SAMPLE_BYTES, STRETCH_BYTES = Sample._schema_.dtype.itemsize, Stretch._schema_.dtype.itemsize
+SAMPLE_BYTES, STRETCH_BYTES = HistorySample._schema_.dtype.itemsize, HistoryStretch._schema_.dtype.itemsize
 
 
 @inlined
-def _sample_entities(tables: Tables, source: Source, logs: Logs) -> int:
+def _sample_entities(tables: Tables, source: HistorySource, logs: Logs) -> int:
     size, most = source.size, 0
     for number in range(tables.archetype_count):
         most += tables.archetypes[number].count * _may_have(tables, number, source.element)
@@ -99,10 +99,10 @@ def take_samples(tables: Tables, run: Run, argument: Argument) -> int:
     for source in recorder.sources:
         if steps_done % source.every == 0:
             logs, rows = record_at(Logs, source.logs), 1
-            sample = record_at(Sample, reserve(logs.samples, SAMPLE_BYTES))
+            sample = record_at(HistorySample, reserve(logs.samples, SAMPLE_BYTES))
             if source.element == ABSENT:
                 target = extend(logs.values, source.size)
-                for stretch in column_at(Stretch, logs.stretches.address, logs.stretches.size // STRETCH_BYTES):
+                for stretch in column_at(HistoryStretch, logs.stretches.address, logs.stretches.size // STRETCH_BYTES):
                     copy_bytes(target, stretch.address, stretch.size)
                     target += stretch.size
             else:
@@ -138,7 +138,7 @@ class History:
         self.blocks = Blocks(len(Logs._schema_.fields))
         self.logs = record_at(Logs, self.blocks.address)
 
-    def source(self, context: Any) -> Source:
+    def source(self, context: Any) -> HistorySource:
         size, element = self.dtype.itemsize, ABSENT
         if self.of_entities:
             element = context.storage.elements.number(self.cls)
@@ -148,7 +148,7 @@ class History:
             self.logs.stretches.size = 0
             append(self.logs.stretches, np.array(stretches, np.int64))
         is_column = self.of_entities and issubclass(self.cls, Fragment | Tag) and not is_masked(self.cls)
-        return Source(self.blocks.address, self.every, element, size, is_column)
+        return HistorySource(self.blocks.address, self.every, element, size, is_column)
 
     def clear(self) -> None:
         for block in (self.logs.samples, self.logs.handles, self.logs.values):
@@ -156,7 +156,7 @@ class History:
             free(address)
 
     def samples(self) -> np.ndarray:
-        return contents(self.logs.samples, Sample._schema_.dtype)
+        return contents(self.logs.samples, HistorySample._schema_.dtype)
 
     def handles(self) -> np.ndarray:
         return contents(self.logs.handles, ENTITY_FIELD.dtype)

@@ -14,8 +14,8 @@ from ecs.elements.resource import Resource
 from ecs.elements.state import State, Struct
 from ecs.execution.hooks import DONE, NEEDS_PYTHON, Argument, Run, StepHook, hook_code
 from ecs.execution.parts import Part
+from ecs.jit.instructions.primitives import copy_bytes, fill_bytes, load_i64
 from ecs.jit.kernel import entry
-from ecs.jit.primitives import copy_bytes, fill_bytes, load_i64
 from ecs.storage.tables import Tables
 
 

@@ -5,10 +5,10 @@ from ecs.elements.fields import i64
 from ecs.elements.schema import Array
 from ecs.elements.state import Struct
 from ecs.execution.hooks import Run, spread
+from ecs.jit.instructions.primitives import copy_bytes, fill_bytes, load_i64, prefetch, store_i64
 from ecs.jit.kernel import entry, helper, inlined
-from ecs.jit.primitives import copy_bytes, fill_bytes, load_i64, prefetch, store_i64
 from ecs.messages.queue import BUCKET_BYTES, Bucket, Queue, copy_message, receiver_index
-from ecs.storage.blocks import BLOCK_BYTES, Block, resize
+from ecs.storage.memory.blocks import BLOCK_BYTES, Block, resize
 from ecs.storage.tables import Tables
 
 BUCKET_MESSAGES = 4096  # With their slots, spans and inboxes, they take about 200 kB of cache.

@@ -7,10 +7,10 @@ import numpy as np
 
 from ecs.elements.fields import FixedArray, Number
 from ecs.jit.inline_calls import specialised
+from ecs.jit.instructions.primitives import load_i32, load_i64, load_u8, prefetch, store_i32, store_i64, store_u8
 from ecs.jit.kernel import inlined
-from ecs.jit.primitives import load_i32, load_i64, load_u8, prefetch, store_i32, store_i64, store_u8
 from ecs.jit.values.markers import FieldMarker, load, store
-from ecs.storage.blocks import Block, extend
+from ecs.storage.memory.blocks import Block, extend
 
 # An entry is two words. The first is the item's address, then its size, kind and operation. The second is the value.
 ENTRY_BYTES = 16

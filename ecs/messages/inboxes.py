@@ -2,8 +2,7 @@
 
 from ecs.elements.addresses import address_of, column_at, record_at
 from ecs.execution.hooks import Run, spread
-from ecs.jit.kernel import entry, inlined
-from ecs.jit.primitives import (
+from ecs.jit.instructions.primitives import (
     copy_bytes,
     fill_bytes,
     load_i32,
@@ -13,9 +12,10 @@ from ecs.jit.primitives import (
     store_i64,
     store_u8,
 )
+from ecs.jit.kernel import entry, inlined
 from ecs.messages.dealing import BUCKET_MESSAGES, deal
 from ecs.messages.queue import BUCKET_BYTES, END, LENGTH_SHIFT, SPAN_BYTES, Bucket, Queue, copy_message, receiver_index
-from ecs.storage.blocks import resize, trim
+from ecs.storage.memory.blocks import resize, trim
 from ecs.storage.rows import SLOT_BYTES, locate_row
 from ecs.storage.scans import ALL, ANY, Selection
 from ecs.storage.tables import HANDLE_BYTES, INDEX, NO_CHUNK, Slot, Tables

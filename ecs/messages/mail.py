@@ -10,17 +10,17 @@ from numpy.typing import NDArray
 from ecs.elements.addresses import address_of, record_at
 from ecs.elements.entity import HANDLE, as_handles
 from ecs.elements.fields import ENTITY_FIELD
-from ecs.elements.message import Message, as_sent, received
+from ecs.elements.interplay.message import Message, as_sent, received
 from ecs.elements.state import State
 from ecs.execution.hooks import Run, share_code
 from ecs.execution.parts import Part, Section, Table
+from ecs.jit.instructions.primitives import free
 from ecs.jit.kernel import inlined
-from ecs.jit.primitives import free
 from ecs.messages.dealing import deal, deal_slice
 from ecs.messages.inboxes import sort_bucket
 from ecs.messages.queue import MOST_MESSAGES, Queue
 from ecs.messages.task_logs import TaskLogs
-from ecs.storage.blocks import Block, append, contents, reserve
+from ecs.storage.memory.blocks import Block, append, contents, reserve
 
 QUEUE_BLOCKS = [name for name, field in Queue._schema_.fields.items() if field.type is Block._schema_]
 

@@ -6,9 +6,9 @@ envelopes for any one entity in the order in which they were sent.
 
 from ecs.elements.fields import i64
 from ecs.elements.state import Struct
+from ecs.jit.instructions.primitives import copy_bytes, load_i64
 from ecs.jit.kernel import inlined
-from ecs.jit.primitives import copy_bytes, load_i64
-from ecs.storage.blocks import Block
+from ecs.storage.memory.blocks import Block
 from ecs.storage.tables import INDEX
 
 # A span is a word that places an entity's inbox in `Queue.inboxes`: its length above, and where it ends below.

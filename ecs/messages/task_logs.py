@@ -8,9 +8,9 @@ from ecs.elements.addresses import address_of, record_at
 from ecs.elements.fields import i64
 from ecs.elements.state import Struct
 from ecs.execution.hooks import DONE, Argument, ArgumentPlan, Run, hook_code
+from ecs.jit.instructions.primitives import fill_bytes, free
 from ecs.jit.kernel import entry, inlined
-from ecs.jit.primitives import fill_bytes, free
-from ecs.storage.blocks import BLOCK_BYTES, Block, contents, resize, trim
+from ecs.storage.memory.blocks import BLOCK_BYTES, Block, contents, resize, trim
 from ecs.storage.tables import Tables
 
 

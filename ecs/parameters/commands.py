@@ -7,7 +7,7 @@ from ecs.commands.recording import Commands
 from ecs.parameters.annotations import is_subclass
 from ecs.parameters.parameter import Declaration, Parameter
 from ecs.parameters.source import SweepSource
-from ecs.parameters.visit import Visit
+from ecs.parameters.visit import ChunkVisit
 
 
 class CommandsParameter(Parameter):
@@ -18,7 +18,7 @@ class CommandsParameter(Parameter):
     def source(self, sweep: SweepSource, address: str, name: str) -> str:
         return sweep.assign(name, f"cast({sweep.constant(COMMANDS)}, frame.commands)")
 
-    def value(self, visit: Visit) -> Any:
+    def value(self, visit: ChunkVisit) -> Any:
         commands = Commands(self.host.context.storage, visit.recording, visit.buffer)
         visit.at_end.callback(commands._close)
         return commands
@@ -37,5 +37,5 @@ class WorldParameter(Parameter):
         if processor.compiled:
             raise TypeError(f"{self.name!r} receives Python objects, which needs compiled=False.")
 
-    def value(self, visit: Visit) -> Any:
+    def value(self, visit: ChunkVisit) -> Any:
         return self.host.context.world()

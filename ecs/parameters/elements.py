@@ -4,19 +4,19 @@ from collections.abc import Callable
 from typing import Any
 
 from ecs.elements.column import Column, view
+from ecs.elements.interplay.relation import guarded
 from ecs.elements.kinds import ChunkFragment, ConstSharedFragment, Element, Fragment, Tag, is_masked, is_shared
 from ecs.elements.record import schema_of
-from ecs.elements.relation import guarded
 from ecs.elements.resource import read_only
 from ecs.execution.hooks import ArgumentPlan, Run
-from ecs.jit.primitives import keep_alive
+from ecs.jit.instructions.primitives import keep_alive
 from ecs.jit.values.types import RefType
 from ecs.parameters.annotations import argument_of, is_subclass
 from ecs.parameters.entity_index import Index, find_anywhere, grow_index, index_argument, make_index, stage_sparse
 from ecs.parameters.parameter import Declaration, Grain, Host, Parameter
 from ecs.parameters.resource import refuse_shared_write
 from ecs.parameters.source import SweepSource
-from ecs.parameters.visit import Visit
+from ecs.parameters.visit import ChunkVisit
 from ecs.storage.tables import ABSENT
 
 
@@ -82,7 +82,7 @@ class RecordParameter(StoredParameter):
         sweep.each_row.append(f"{name} = {sweep.constant(find_anywhere)}({index}, handles[row], {self.optional})")
         return self.if_present(f"cast({sweep.constant(RefType(self.cls._schema_, self.writable))}, {name})", name)
 
-    def supplier(self, visit: Visit) -> Callable[[], Any]:
+    def supplier(self, visit: ChunkVisit) -> Callable[[], Any]:
         if not visit.chunk.has(self.cls):
             return lambda: None
         record = visit.chunk.records(self.cls, self.writable)
@@ -119,7 +119,7 @@ class ColumnParameter(StoredParameter):
         sweep.after.append(f"{staging}, True)" if self.writable else f"{sweep.constant(keep_alive)}({staged})")
         return sweep.column(name, schema, f"address_of({staged})", self.writable)
 
-    def value(self, visit: Visit) -> Any:
+    def value(self, visit: ChunkVisit) -> Any:
         if not visit.chunk.has(self.cls):
             return None
         if not visit.chunk.keeps_apart(self.cls):
@@ -161,5 +161,5 @@ class SingleParameter(StoredParameter):
         is_fixed = not self.writable and not self.optional
         return self.if_present(sweep.record(name, self.cls, address, self.writable, copy=is_fixed), address)
 
-    def value(self, visit: Visit) -> Any:
+    def value(self, visit: ChunkVisit) -> Any:
         return visit.chunk.single(self.cls, self.writable) if visit.chunk.has(self.cls) else None

@@ -11,8 +11,8 @@ from ecs.elements.fields import i64
 from ecs.elements.kinds import Element, is_masked
 from ecs.elements.state import State
 from ecs.execution.hooks import DONE, NEEDS_PYTHON, Argument, ArgumentPlan, Run, hook_code
+from ecs.jit.instructions.primitives import copy_bytes, load_i32, prefetch
 from ecs.jit.kernel import entry, helper, inlined
-from ecs.jit.primitives import copy_bytes, load_i32, prefetch
 from ecs.storage.rows import DEAD, PREFETCH_AHEAD, SLOT_BYTES, locate, place_of
 from ecs.storage.storage import Storage
 from ecs.storage.tables import ABSENT, NO_CHUNK, Slot, Tables, grow

@@ -6,25 +6,25 @@ from typing import Annotated, Any
 
 from ecs.elements.schema import without_alias
 from ecs.parameters.annotations import Marker
-from ecs.parameters.buffer import BufferLookupParameter, BufferParameter
+from ecs.parameters.by_row.gather import GatherParameter
+from ecs.parameters.by_row.numbered_resource import NumberedResourceParameter
+from ecs.parameters.by_row.per_row import PerRowParameter
+from ecs.parameters.by_row.rows import EntityParameter, HandlesParameter, MaskParameter, RowParameter
+from ecs.parameters.chance.random import RandomParameter
 from ecs.parameters.commands import CommandsParameter, WorldParameter
-from ecs.parameters.deposit import DepositParameter
 from ecs.parameters.elements import ColumnParameter, RecordParameter, SingleParameter
-from ecs.parameters.gather import GatherParameter
-from ecs.parameters.grid import GridParameter
-from ecs.parameters.hierarchy import HierarchyParameter
-from ecs.parameters.inbox import InboxParameter
+from ecs.parameters.interplay.buffer import BufferLookupParameter, BufferParameter
+from ecs.parameters.interplay.deposit import DepositParameter
+from ecs.parameters.interplay.grid import GridParameter
+from ecs.parameters.interplay.hierarchy import HierarchyParameter
+from ecs.parameters.interplay.inbox import InboxParameter
+from ecs.parameters.interplay.related import RelatedParameter
+from ecs.parameters.interplay.send import SendParameter
+from ecs.parameters.interplay.space import SpaceParameter
 from ecs.parameters.lookup import LookupParameter
-from ecs.parameters.numbered_resource import NumberedResourceParameter
 from ecs.parameters.parameter import Parameter
-from ecs.parameters.per_row import PerRowParameter
-from ecs.parameters.random import RandomParameter
 from ecs.parameters.reductions import ReductionParameter
-from ecs.parameters.related import RelatedParameter
 from ecs.parameters.resource import ResourceParameter
-from ecs.parameters.rows import EntityParameter, HandlesParameter, MaskParameter, RowParameter
-from ecs.parameters.send import SendParameter
-from ecs.parameters.space import SpaceParameter
 
 # The first that recognises an annotation has it.
 KINDS: list[type[Parameter]] = [

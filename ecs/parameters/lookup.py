@@ -14,8 +14,8 @@ from ecs.elements.resource import read_only
 from ecs.errors import DeadEntityError, MissingElementError
 from ecs.execution.hooks import ArgumentPlan, Run
 from ecs.jit.inline_calls import specialised
+from ecs.jit.instructions.primitives import store_i64
 from ecs.jit.kernel import inlined
-from ecs.jit.primitives import store_i64
 from ecs.jit.values.markers import FieldMarker, raise_about, refer, size_of, store
 from ecs.jit.views import View
 from ecs.parameters.annotations import argument_of
@@ -33,8 +33,8 @@ from ecs.parameters.entity_index import (
 )
 from ecs.parameters.parameter import SAFE_WAYS, Declaration, Host, Parameter, runs_on_threads
 from ecs.parameters.source import SweepSource
-from ecs.parameters.visit import Visit
-from ecs.storage.blocks import Block, Blocks, extend
+from ecs.parameters.visit import ChunkVisit
+from ecs.storage.memory.blocks import Block, Blocks, extend
 from ecs.storage.rows import DEAD, place_of
 from ecs.storage.storage import Storage
 from ecs.storage.tables import HANDLE_BYTES, Tables
@@ -217,7 +217,7 @@ class LookupParameter(Parameter):
     def nbytes(self) -> int:
         return int(self.index._stored("columns").nbytes)
 
-    def value(self, visit: Visit) -> Any:
+    def value(self, visit: ChunkVisit) -> Any:
         touched = visit.touched if self.writable else None
         return PythonLookup(self.host.context.storage, self.cls, touched, self.index.version)
 

@@ -9,7 +9,7 @@ from ecs.elements.entity import Entity
 from ecs.execution.context import Context
 from ecs.execution.hooks import ArgumentPlan, Run
 from ecs.parameters.source import SweepSource
-from ecs.parameters.visit import Visit
+from ecs.parameters.visit import ChunkVisit
 from ecs.storage.matching import Matcher
 
 SAFE_WAYS = (
@@ -142,12 +142,12 @@ class Parameter:
 
     # What it passes to a Python processor. Its hooks run for those too.
 
-    def supplier(self, visit: Visit) -> Callable[[], Any]:
+    def supplier(self, visit: ChunkVisit) -> Callable[[], Any]:
         """Gives the value for each call in one chunk."""
         value = self.value(visit)
         return lambda: value
 
-    def value(self, visit: Visit) -> Any:
+    def value(self, visit: ChunkVisit) -> Any:
         """One that stays the same throughout a chunk."""
         raise NotImplementedError
 

@@ -13,14 +13,14 @@ from ecs.elements.fields import FixedArray, Number, i64
 from ecs.elements.state import State, Struct
 from ecs.execution.hooks import DONE, NEEDS_PYTHON, Argument, ArgumentPlan, Run, hook_code
 from ecs.jit.codes import call_by_address, code_address
+from ecs.jit.instructions.primitives import copy_bytes
 from ecs.jit.kernel import entry
-from ecs.jit.primitives import copy_bytes
 from ecs.jit.values.markers import FieldMarker, refer, size_of
 from ecs.parameters.annotations import Marker, marked
 from ecs.parameters.parameter import Host, Parameter
 from ecs.parameters.resource import ResourceUser, resource_class
 from ecs.parameters.source import SweepSource, is_small
-from ecs.parameters.visit import Visit
+from ecs.parameters.visit import ChunkVisit
 from ecs.storage.tables import Tables
 
 ADD, LEAST, GREATEST = range(3)
@@ -150,5 +150,5 @@ class ReductionParameter(ResourceUser):
     def nbytes(self) -> int:
         return self._partials.nbytes
 
-    def value(self, visit: Visit) -> Any:
+    def value(self, visit: ChunkVisit) -> Any:
         return self.cls._over(self._partials[visit.task, ...])

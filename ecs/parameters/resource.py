@@ -9,7 +9,7 @@ from ecs.execution.hooks import ArgumentPlan
 from ecs.parameters.annotations import is_subclass
 from ecs.parameters.parameter import SAFE_WAYS, Declaration, Parameter, runs_on_threads
 from ecs.parameters.source import SweepSource
-from ecs.parameters.visit import Visit
+from ecs.parameters.visit import ChunkVisit
 
 
 def resource_class(cls: Any, taker: str) -> Any:
@@ -57,5 +57,5 @@ class ResourceParameter(ResourceUser):
         sweep.record(name, self.cls, address, self.writable, copy=not self.writable and not self.optional)
         return f"({name} if {address} else None)" if self.optional else name
 
-    def value(self, visit: Visit) -> Any:
+    def value(self, visit: ChunkVisit) -> Any:
         return self.resource if self.writable or self.resource is None else self.resource._read_only()

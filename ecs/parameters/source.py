@@ -23,15 +23,15 @@ from ecs.elements.addresses import address_of, column_at, local_copy, record_at,
 from ecs.elements.entity import Entity
 from ecs.elements.fields import ENTITY_FIELD
 from ecs.elements.schema import Schema
-from ecs.execution.stages import FRAME_BYTES, Frame, Turn
+from ecs.execution.stages import FRAME_BYTES, CallFrame, Turn
 from ecs.jit.casts import cast, discard
-from ecs.jit.primitives import load_i64, load_u8, prefetch
+from ecs.jit.instructions.primitives import load_i64, load_u8, prefetch
 from ecs.jit.values.markers import FieldMarker
 from ecs.jit.values.types import ColumnType, RefType
 
 LARGEST_LOCAL_COPY = 512
 TURNS_AHEAD = 4  # At tens of nanoseconds a turn, about one memory latency.
-TOOLS = (address_of, cast, column_at, discard, local_copy, record_at, word_of, Entity, Frame, Turn)
+TOOLS = (address_of, cast, column_at, discard, local_copy, record_at, word_of, Entity, CallFrame, Turn)
 
 
 class SweepSource:
@@ -112,9 +112,9 @@ class SweepSource:
 
     def _turns(self, call: str) -> list[str]:
         lines = [f"turn, ahead = turns[number], turns[min(number + {TURNS_AHEAD}, len(turns) - 1)]"]
-        lines += [f"{self.constant(prefetch)}(record_at(Frame, ahead.frame).handles + 8 * ahead.row)"]
+        lines += [f"{self.constant(prefetch)}(record_at(CallFrame, ahead.frame).handles + 8 * ahead.row)"]
         lines += [f"{self.constant(prefetch)}({address})" for address in self._rows_ahead()]
-        lines += ["frame = record_at(Frame, turn.frame)", "i, dense = np.int64(turn.row), np.int64(turn.dense_row)"]
+        lines += ["frame = record_at(CallFrame, turn.frame)", "i, dense = np.int64(turn.row), np.int64(turn.dense_row)"]
         lines += ["row = np.uint64(i)", *self.before, *(f"{log}.size = 0" for log in self.touch_logs)]
         lines += [*self._one_entity(call), *self.after]
         if self.on_touched:

@@ -6,22 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from ecs.commands.stream import Recording
+from ecs.commands.stream import CommandLog
 from ecs.elements.addresses import address_of, array_at
 from ecs.elements.entity import Entity
-from ecs.execution.stages import FRAME_BYTES, Frame
-from ecs.jit.primitives import load_i64
+from ecs.execution.stages import FRAME_BYTES, CallFrame
+from ecs.jit.instructions.primitives import load_i64
 
 
-class Visit:
+class ChunkVisit:
     """One chunk. For a per-entity function, `row`, `dense_row` and `entity` change before each call."""
 
     def __init__(
         self,
-        frame: Frame,
+        frame: CallFrame,
         chunk: Any,
         parameters: Sequence[object],
-        recording: Recording,
+        recording: CommandLog,
         first_buffer: int,
         is_masked: bool,
         at_end: ExitStack,

@@ -13,15 +13,15 @@ from ecs.commands.stream import COMMAND_BYTES, OPERATION_MASK, BufferList, code_
 from ecs.elements.addresses import address_of
 from ecs.elements.column import handles
 from ecs.elements.entity import Entity, as_handles
+from ecs.elements.interplay.relation import Relation
 from ecs.elements.kinds import Element
-from ecs.elements.relation import Relation
 from ecs.errors import DeadEntityError
-from ecs.jit.primitives import free, load_i64
-from ecs.relations.links import Graph, Node, link_all, list_sources
+from ecs.jit.instructions.primitives import free, load_i64
+from ecs.relations.links import Graph, LinkNode, link_all, list_sources
 from ecs.relations.rewriting import Rewriting, restore_links, restore_slots, rewrite_commands
-from ecs.storage.blocks import Block, free_with
 from ecs.storage.matching import Matcher
-from ecs.storage.pages import zeros
+from ecs.storage.memory.blocks import Block, free_with
+from ecs.storage.memory.pages import zeros
 from ecs.storage.storage import KEPT_SCRATCH_ITEMS, Storage
 from ecs.storage.tables import INDEX, make_room
 
@@ -97,7 +97,7 @@ class Relations:
             cascades=int(cls._cascades_),
             is_acyclic=int(cls._is_acyclic_),
         )
-        links = Links(graph, np.zeros(0, Node._schema_.dtype))
+        links = Links(graph, np.zeros(0, LinkNode._schema_.dtype))
         links.hold(links.nodes, len(self._storage.tables._stored("slots")))
         self._blocks.append(graph.scratch)
         return links

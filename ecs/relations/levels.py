@@ -10,10 +10,10 @@ from ecs.elements.fields import i32, i64
 from ecs.elements.schema import Array
 from ecs.elements.state import Struct
 from ecs.elements.transform import Transform
+from ecs.jit.instructions.primitives import fill_bytes, load_i32, prefetch, store_i32, store_i64
 from ecs.jit.kernel import helper, inlined
-from ecs.jit.primitives import fill_bytes, load_i32, prefetch, store_i32, store_i64
 from ecs.relations.links import NODE_BYTES, Graph, nodes_of
-from ecs.storage.blocks import Block, extend, resize
+from ecs.storage.memory.blocks import Block, extend, resize
 from ecs.storage.rows import PREFETCH_AHEAD, handles_address, place_of, prefetch_slot
 from ecs.storage.tables import ABSENT, HANDLE_BYTES, Tables
 
@@ -23,7 +23,7 @@ PREFETCH_MARGIN = 12  # `runs` and `parents` have room for this many more items,
 TASK_ROWS = 1024  # A task ends at the first change of chunk after this many.
 
 
-class Run(Struct):
+class LevelRun(Struct):
     """Entities whose transforms lie side by side."""
 
     local: i64
@@ -32,7 +32,7 @@ class Run(Struct):
     count: i32
 
 
-class Walk(Struct):
+class TreeWalk(Struct):
     """How far a task has got. All but `left` are addresses."""
 
     next_run: i64
@@ -43,7 +43,7 @@ class Walk(Struct):
     left: i64  # The entities that remain in the present run.
 
 
-class Placement(Struct):
+class NodePlacement(Struct):
     world: i64
     level: i32
     build: i32  # It is out of date unless this is `Levels.build`.
@@ -57,10 +57,12 @@ class WatchedChunk(Struct):
     stamp: i64
 
 
-RUN_BYTES, PLACEMENT_BYTES, WATCHED_BYTES = (each._schema_.dtype.itemsize for each in (Run, Placement, WatchedChunk))
+RUN_BYTES, PLACEMENT_BYTES, WATCHED_BYTES = (
+    each._schema_.dtype.itemsize for each in (LevelRun, NodePlacement, WatchedChunk)
+)
 
 
-class Levels(Struct):
+class HierarchyLevels(Struct):
     graph: i64
     local_element: i64
     world_element: i64
@@ -70,7 +72,7 @@ class Levels(Struct):
     task_code: i64
     first_task: i64  # Of the level that is being worked out.
     end_task: i64
-    walks: Array[Walk, TASKS_IN_STEP]  # Each thread works on copies of these.
+    walks: Array[TreeWalk, TASKS_IN_STEP]  # Each thread works on copies of these.
     watched: Block
     level_starts: Block  # Positions in `task_starts`, as i32, and then its end.
     task_starts: Block  # Positions in `runs`, likewise.
@@ -85,7 +87,7 @@ class Levels(Struct):
 
 
 @inlined
-def watched_chunks(levels: Levels) -> Column[WatchedChunk]:
+def watched_chunks(levels: HierarchyLevels) -> Column[WatchedChunk]:
     return column_at(WatchedChunk, levels.watched.address, levels.watched.size // WATCHED_BYTES)
 
 
@@ -95,7 +97,7 @@ def _offset(tables: Tables, chunk: int, element: int) -> int:
 
 
 @helper
-def _watch(tables: Tables, levels: Levels) -> bool:
+def _watch(tables: Tables, levels: HierarchyLevels) -> bool:
     """Note the state of every chunk with a transform of either kind, and tell whether it is as last noted."""
     old_size, is_same = levels.watched.size, True
     levels.watched.size = 0
@@ -117,7 +119,7 @@ def _parent(graph: Graph, index: int) -> int:
 
 @inlined
 def _look_ahead(
-    tables: Tables, graph: Graph, placements: Column[Placement], indices: int, step: int, position: int, count: int
+    tables: Tables, graph: Graph, placements: Column[NodePlacement], indices: int, step: int, position: int, count: int
 ) -> None:
     """Start loading what later entities of a list need: first their own entries, and then their parents'."""
     far = load_i32(indices + step * min(position + 2 * PREFETCH_AHEAD, count - 1))
@@ -134,7 +136,7 @@ def _append(block: Block, value: int) -> None:
 
 
 @inlined
-def _place(tables: Tables, levels: Levels, placements: Column[Placement], start: int) -> int:
+def _place(tables: Tables, levels: HierarchyLevels, placements: Column[NodePlacement], start: int) -> int:
     """Give a level to an entity and to those of its ancestors that have none, and return the entity's."""
     graph, stack, index = record_at(Graph, levels.graph), levels.order, start
     stack.size = 0
@@ -154,7 +156,7 @@ def _place(tables: Tables, levels: Levels, placements: Column[Placement], start:
 
 
 @helper
-def _sort_by_level(tables: Tables, levels: Levels, placements: Column[Placement]) -> None:
+def _sort_by_level(tables: Tables, levels: HierarchyLevels, placements: Column[NodePlacement]) -> None:
     """Leave in `order` the members and their ancestors: by level, and within one as they are stored."""
     members, others, deepest = levels.members, levels.others, 0
     members.size = others.size = 0
@@ -181,7 +183,7 @@ def _sort_by_level(tables: Tables, levels: Levels, placements: Column[Placement]
 
 
 @helper
-def _list_runs(tables: Tables, levels: Levels, placements: Column[Placement]) -> None:
+def _list_runs(tables: Tables, levels: HierarchyLevels, placements: Column[NodePlacement]) -> None:
     graph, count, runs = record_at(Graph, levels.graph), levels.order.size // 4, levels.runs
     parents = resize(levels.parents, 8 * (count + PREFETCH_MARGIN))
     spare = resize(levels.ancestors, levels.others.size // 4 * TRANSFORM_BYTES)
@@ -204,9 +206,9 @@ def _list_runs(tables: Tables, levels: Levels, placements: Column[Placement]) ->
             _append(levels.task_starts, runs.size // RUN_BYTES)
             task_start, next_local = i, 0
         if local != next_local or placement.world != next_world:
-            run = record_at(Run, extend(runs, RUN_BYTES))
+            run = record_at(LevelRun, extend(runs, RUN_BYTES))
             run.local, run.world, run.first, run.count = local, placement.world, i, 0
-        record_at(Run, runs.address + runs.size - RUN_BYTES).count += 1
+        record_at(LevelRun, runs.address + runs.size - RUN_BYTES).count += 1
         level, chunk = placement.level, slot.chunk
         next_local, next_world = local + TRANSFORM_BYTES, placement.world + TRANSFORM_BYTES
     _append(levels.level_starts, levels.task_starts.size // 4)
@@ -215,7 +217,7 @@ def _list_runs(tables: Tables, levels: Levels, placements: Column[Placement]) ->
 
 
 @helper
-def refresh(tables: Tables, levels: Levels) -> None:
+def refresh(tables: Tables, levels: HierarchyLevels) -> None:
     """Build the lists again if they are out of date."""
     revision, noted = record_at(Graph, levels.graph).revision, levels.graph_revision
     levels.graph_revision = -1  # Until all is done, in case memory runs out.
@@ -224,7 +226,7 @@ def refresh(tables: Tables, levels: Levels) -> None:
         cleared = levels.placements.size if levels.build > 1 else 0
         address = resize(levels.placements, tables.slot_count * PLACEMENT_BYTES)
         fill_bytes(address + cleared, 0, levels.placements.size - cleared)
-        placements = column_at(Placement, address, tables.slot_count)
+        placements = column_at(NodePlacement, address, tables.slot_count)
         placements[0].world = address_of(levels.identity)
         _sort_by_level(tables, levels, placements)
         _list_runs(tables, levels, placements)
@@ -232,7 +234,7 @@ def refresh(tables: Tables, levels: Levels) -> None:
 
 
 @helper
-def stamp_world_transforms(tables: Tables, levels: Levels, version: int) -> None:
+def stamp_world_transforms(tables: Tables, levels: HierarchyLevels, version: int) -> None:
     for watched in watched_chunks(levels):
         chunk = tables.chunks[watched.number]
         place = place_of(tables, chunk.archetype, levels.world_element)

@@ -8,9 +8,9 @@ from ecs.elements.addresses import column_at, record_at
 from ecs.elements.column import Column
 from ecs.elements.fields import i32, i64
 from ecs.elements.state import Struct
+from ecs.jit.instructions.primitives import fill_bytes, load_i32, store_i32
 from ecs.jit.kernel import entry, helper, inlined
-from ecs.jit.primitives import fill_bytes, load_i32, store_i32
-from ecs.storage.blocks import Block, resize
+from ecs.storage.memory.blocks import Block, resize
 
 SHORT_LIST = 16  # One this long is kept in order as it grows. A longer one is sorted when it is next read.
 LAST_UNSORTED = -1
@@ -18,7 +18,7 @@ DIGIT_BITS = 8
 DIGITS = 2**DIGIT_BITS
 
 
-class Node(Struct):
+class LinkNode(Struct):
     """One entity, as a source and as a target. Zero stands for nobody."""
 
     target: i32
@@ -29,7 +29,7 @@ class Node(Struct):
     next_unsorted: i32  # Not zero if its sources may be out of order.
 
 
-NODE_BYTES = Node._schema_.dtype.itemsize
+NODE_BYTES = LinkNode._schema_.dtype.itemsize
 
 
 class Graph(Struct):
@@ -45,8 +45,8 @@ class Graph(Struct):
 
 
 @inlined
-def nodes_of(graph: Graph) -> Column[Node]:
-    return column_at(Node, graph.nodes, graph.node_count)
+def nodes_of(graph: Graph) -> Column[LinkNode]:
+    return column_at(LinkNode, graph.nodes, graph.node_count)
 
 
 @helper
@@ -73,7 +73,7 @@ def _link(graph: Graph, source: int, target: int) -> None:
 
 
 @inlined
-def _unlink(nodes: Column[Node], source: int) -> None:
+def _unlink(nodes: Column[LinkNode], source: int) -> None:
     node = nodes[source]
     owner = nodes[node.target]
     owner.source_count -= 1

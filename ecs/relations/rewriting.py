@@ -26,11 +26,11 @@ from ecs.elements.addresses import column_at, record_at, word_of
 from ecs.elements.entity import Entity
 from ecs.elements.fields import i32, i64
 from ecs.elements.state import State, Struct
+from ecs.jit.instructions.primitives import copy_bytes, load_i64
 from ecs.jit.kernel import entry, helper, inlined
-from ecs.jit.primitives import copy_bytes, load_i64
 from ecs.relations.links import Graph, nodes_of, retarget, sort_sources, would_close_a_cycle
-from ecs.storage.blocks import Block, extend
 from ecs.storage.chunks import release_slot, take_slot
+from ecs.storage.memory.blocks import Block, extend
 from ecs.storage.rows import is_alive
 from ecs.storage.tables import INDEX, MOVING, Slot, Tables
 

@@ -5,16 +5,24 @@ in step, which fills the vector registers and keeps more memory in flight.
 """
 
 from ecs.elements.addresses import local_copy, record_at
+from ecs.jit.instructions.primitives import load_i32, load_i64, prefetch
+from ecs.jit.instructions.transforms import compose_transforms
 from ecs.jit.kernel import entry, inlined
-from ecs.jit.primitives import load_i32, load_i64, prefetch
-from ecs.jit.transforms import compose_transforms
-from ecs.relations.levels import PREFETCH_MARGIN, RUN_BYTES, TASKS_IN_STEP, TRANSFORM_BYTES, Levels, Run, Walk
+from ecs.relations.levels import (
+    PREFETCH_MARGIN,
+    RUN_BYTES,
+    TASKS_IN_STEP,
+    TRANSFORM_BYTES,
+    HierarchyLevels,
+    LevelRun,
+    TreeWalk,
+)
 
 BYTES_AHEAD = 512
 
 
 @inlined
-def _begin(levels: Levels, walk: Walk, task: int) -> None:
+def _begin(levels: HierarchyLevels, walk: TreeWalk, task: int) -> None:
     """Past the end of the level, it has nothing to do."""
     first = load_i32(levels.task_starts.address + 4 * min(task, levels.end_task))
     end = load_i32(levels.task_starts.address + 4 * min(task + 1, levels.end_task))
@@ -23,10 +31,13 @@ def _begin(levels: Levels, walk: Walk, task: int) -> None:
 
 
 @inlined
-def _left(levels: Levels, walk: Walk) -> int:
+def _left(levels: HierarchyLevels, walk: TreeWalk) -> int:
     """Go on to the next run if this one is done. Zero at the end of the task."""
     if not walk.left and walk.next_run < walk.last_run_end:
-        run, later = record_at(Run, walk.next_run), record_at(Run, walk.next_run + PREFETCH_MARGIN * RUN_BYTES)
+        run, later = (
+            record_at(LevelRun, walk.next_run),
+            record_at(LevelRun, walk.next_run + PREFETCH_MARGIN * RUN_BYTES),
+        )
         _prefetch_transform(later.local)
         _prefetch_transform(later.world)
         walk.parent, walk.local, walk.world = levels.parents.address + 8 * run.first, run.local, run.world
@@ -41,7 +52,7 @@ def _prefetch_transform(address: int) -> None:
 
 
 @inlined
-def _take(walk: Walk) -> tuple[int, int, int]:
+def _take(walk: TreeWalk) -> tuple[int, int, int]:
     world, parent, local = walk.world, load_i64(walk.parent), walk.local
     _prefetch_transform(load_i64(walk.parent + 8 * PREFETCH_MARGIN))
     if walk.left * TRANSFORM_BYTES > BYTES_AHEAD:
@@ -53,7 +64,7 @@ def _take(walk: Walk) -> tuple[int, int, int]:
 
 
 @inlined
-def _finish(levels: Levels, walk: Walk) -> None:
+def _finish(levels: HierarchyLevels, walk: TreeWalk) -> None:
     while _left(levels, walk):
         world, parent, local = _take(walk)
         compose_transforms(world, parent, local)
@@ -62,7 +73,7 @@ def _finish(levels: Levels, walk: Walk) -> None:
 @entry
 def compose_tasks(levels_address: int, group: int) -> int:
     """Do one group of the present level's tasks."""
-    levels = record_at(Levels, levels_address)
+    levels = record_at(HierarchyLevels, levels_address)
     task = levels.first_task + TASKS_IN_STEP * group
     walks = levels.walks
     a, b, c, d = local_copy(walks[0]), local_copy(walks[1]), local_copy(walks[2]), local_copy(walks[3])

@@ -71,7 +71,7 @@ class Binding:
         self._resource_types = numba_types
 
     def _use(self, compiled: Compiled) -> None:
-        for cls in compiled.reach.classes:  # A flush could not refuse one that clashes with the world's.
+        for cls in compiled.dependencies.classes:  # A flush could not refuse one that clashes with the world's.
             if issubclass(cls, Element):
                 self._context.storage.elements.number(cls)
         self.compiled = compiled

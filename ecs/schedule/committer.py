@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from ecs.commands.flush import Batch, Flusher, Outcome
-from ecs.commands.stream import BufferList, Recording
+from ecs.commands.stream import BufferList, CommandLog
 from ecs.execution.context import Context
 from ecs.jit.interrupts import HeldInterrupt
 from ecs.schedule.signals import Signals, due_time
@@ -22,12 +22,12 @@ class Committer:
         self.flusher = Flusher(context.storage, strict)
         self.relations = context.relations
         self.observers: list[StageRunner] = []
-        self.recordings: list[Recording] = []  # Those not in use.
+        self.recordings: list[CommandLog] = []  # Those not in use.
         self.dropped = self.flushes = 0
         self.stop = False
 
-    def take_recording(self) -> Recording:
-        return self.recordings.pop() if self.recordings else Recording()
+    def take_recording(self) -> CommandLog:
+        return self.recordings.pop() if self.recordings else CommandLog()
 
     def commit(self, buffers: BufferList, size: int, objects: list[np.ndarray], direct: bool = False) -> None:
         """Play commands back between the observers of what they remove and of what they add."""
@@ -37,7 +37,7 @@ class Committer:
         else:
             self._conclude(self._play(batch, None).error)
 
-    def _play(self, given: Batch, reactions: Recording | None) -> Outcome:
+    def _play(self, given: Batch, reactions: CommandLog | None) -> Outcome:
         with HeldInterrupt():
             batch = self.relations.rewrite(given, self.flusher)
             losses = self.flusher.losses(batch)
@@ -67,7 +67,7 @@ class Committer:
     def _rewrite_rest(self, batch: Batch) -> Batch:
         return self.relations.rewrite(batch, self.flusher, is_under_way=True)
 
-    def react(self, change: Callable[[Recording], Outcome]) -> None:
+    def react(self, change: Callable[[CommandLog], Outcome]) -> None:
         """Make a change, run the observers of what it added, and commit what observers record until none does."""
         error, recordings = None, [self.take_recording()]
         try:
@@ -99,12 +99,12 @@ class Committer:
         if error:
             raise error
 
-    def give_back(self, recordings: list[Recording]) -> None:
+    def give_back(self, recordings: list[CommandLog]) -> None:
         for recording in recordings:
             recording.clear()
             self.recordings.append(recording)
 
-    def _observe(self, event: str, batches: dict[int, np.ndarray], recording: Recording) -> None:
+    def _observe(self, event: str, batches: dict[int, np.ndarray], recording: CommandLog) -> None:
         for runner in self.observers if batches else ():
             cls = getattr(runner.processor, event)
             if cls and (entities := batches.get(self._storage.elements.number(cls))) is not None:

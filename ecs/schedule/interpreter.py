@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from ecs.commands.stream import Recording
+from ecs.commands.stream import CommandLog
 from ecs.elements.addresses import address_of, record_at
 from ecs.elements.entity import Entity
 from ecs.errors import failure_of
 from ecs.execution import sweeping
 from ecs.execution.context import Context
-from ecs.execution.stages import Frame, Stage
+from ecs.execution.stages import CallFrame, StageTables
 from ecs.jit.casts import discard
 from ecs.kernels.processor import python_function
 from ecs.parameters.parameter import Grain, Parameter
-from ecs.parameters.visit import Visit
+from ecs.parameters.visit import ChunkVisit
 from ecs.schedule.binding import Binding
 from ecs.storage.scans import Selection
 from ecs.storage.views import ChunkView
@@ -24,7 +24,7 @@ from ecs.storage.views import ChunkView
 
 class Interpreter:
     def __init__(
-        self, binding: Binding, context: Context, stage: Stage, selection: Selection, recording: Recording
+        self, binding: Binding, context: Context, stage: StageTables, selection: Selection, recording: CommandLog
     ) -> None:
         self._stage, self._selection, self._recording = stage, selection, recording
         self._processor, self._storage, self._all = binding.processor, context.storage, binding.parameters
@@ -44,13 +44,15 @@ class Interpreter:
         except Exception as error:
             raise failure_of(self._processor.name, error, self._entity) from error
 
-    def _visit(self, task: int, frame: int, at_end: ExitStack) -> Visit:
+    def _visit(self, task: int, frame: int, at_end: ExitStack) -> ChunkVisit:
         number = int(self._selection._stored("tasks")["chunk"][task])
         chunk = None if self._processor.grain is Grain.STEP else ChunkView(self._storage, number)
         first_buffer, is_masked = self._stage.first_buffer, self._processor.is_masked
-        return Visit(record_at(Frame, frame), chunk, self._all, self._recording, first_buffer, is_masked, at_end)
+        return ChunkVisit(
+            record_at(CallFrame, frame), chunk, self._all, self._recording, first_buffer, is_masked, at_end
+        )
 
-    def _run_task(self, visit: Visit) -> None:
+    def _run_task(self, visit: ChunkVisit) -> None:
         processor = self._processor
         if processor.grain is not Grain.STEP:
             passes = not processor.chunk_filter or _caller(processor.chunk_filter, self._filter_parameters, visit)()
@@ -88,6 +90,6 @@ class Interpreter:
                     parameter.notice_all()
 
 
-def _caller(function: Any, parameters: Sequence[Parameter], visit: Visit) -> Callable[[], Any]:
+def _caller(function: Any, parameters: Sequence[Parameter], visit: ChunkVisit) -> Callable[[], Any]:
     plain, suppliers = python_function(function), [each.supplier(visit) for each in parameters]
     return lambda: plain(*[supply() for supply in suppliers])

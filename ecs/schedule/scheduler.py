@@ -84,7 +84,7 @@ class Scheduler:
         if newer := [new for old in self.bindings.values() if (new := old.processor._latest()) is not old.processor]:
             self.add(newer)
         for binding in self.bindings.values():  # An earlier cell may have changed a global array in place.
-            if binding.compiled and (cells != self._cells_run or binding.compiled.reach.is_redefined()):
+            if binding.compiled and (cells != self._cells_run or binding.compiled.dependencies.is_redefined()):
                 binding.forget_code()
         self._cells_run = cells
 

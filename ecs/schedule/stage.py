@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ecs.commands.stream import Recording
+from ecs.commands.stream import CommandLog
 from ecs.elements.addresses import address_of, word_number, words_view
 from ecs.elements.column import handles
 from ecs.elements.resource import Epoch
@@ -17,7 +17,7 @@ from ecs.execution.context import Context
 from ecs.execution.hooks import NEEDS_PYTHON, NEEDS_THREADS, Argument, share_code
 from ecs.execution.picking import pick_rows
 from ecs.execution.random_order import visit_in_random_order
-from ecs.execution.stages import FRAME_BYTES, NEVER, Call, Frame, Stage
+from ecs.execution.stages import FRAME_BYTES, NEVER, Call, CallFrame, StageTables
 from ecs.execution.sweeping import raise_failure, run_lane
 from ecs.jit.codes import code_address
 from ecs.parameters.parameter import Grain
@@ -28,9 +28,11 @@ from ecs.storage.layout import aligned
 from ecs.storage.scans import Selection, Task, list_tasks
 from ecs.storage.tables import ABSENT, NO_CHUNK, Tables, grow, make_room
 
-EPOCH_WORD, PROGRESS_WORD, SPENT_WORD = (word_number(Stage, name) for name in ("epoch", "progress", "nanoseconds"))
-PICK_FIELDS, PICK_OFFSET = struct.Struct("3q"), 8 * word_number(Stage, "round")
-NANOSECONDS_WORD = word_number(Frame, "nanoseconds")
+EPOCH_WORD, PROGRESS_WORD, SPENT_WORD = (
+    word_number(StageTables, name) for name in ("epoch", "progress", "nanoseconds")
+)
+PICK_FIELDS, PICK_OFFSET = struct.Struct("3q"), 8 * word_number(StageTables, "round")
+NANOSECONDS_WORD = word_number(CallFrame, "nanoseconds")
 # A filter may skip most chunks, and what was prefetched for those is wasted.
 FIRST_BYTES, FIRST_BYTES_IF_FILTERED = 8192, 512
 CACHE_LINE = 128  # The longest. Lanes must share none.
@@ -50,7 +52,7 @@ class StageRunner:
             self._swept.tasks, self._swept.task_count = Task(NO_CHUNK)._data.reshape(1), 1
         self.selections = self._listed, self._swept
         processors = [binding.processor for binding in bindings]
-        self.stage = Stage(
+        self.stage = StageTables(
             calls=self._calls(),
             terms=np.concatenate([binding.matcher.selection._stored("terms") for binding in bindings]),
             watched=np.array([element for binding in bindings for element in binding.watched], np.int64),
@@ -110,13 +112,13 @@ class StageRunner:
         stage.has_own_prange = bool(self._first.compiled and self._first.compiled.uses_threads)
         stage.list_code = code_address(list_tasks, Tables, Selection, bool)
         if self.processor.is_triggered:
-            stage.pick_code = code_address(pick_rows, Tables, Stage, Selection, Selection, int, int)
+            stage.pick_code = code_address(pick_rows, Tables, StageTables, Selection, Selection, int, int)
         if self.processor.order == "random":
             stage.shuffle_code = share_code(visit_in_random_order)
         elif not self._first.in_python:
             stage.sweep_code = share_code(run_lane)
 
-    def run(self, recording: Recording, step: int, round: int = 0, *, entities: np.ndarray) -> None:
+    def run(self, recording: CommandLog, step: int, round: int = 0, *, entities: np.ndarray) -> None:
         """Run a listener or an observer on those of `entities` that it matches. Raises `ProcessorError`."""
         entities = np.ascontiguousarray(entities)
         make_room(self.stage, "picks", len(entities))
@@ -132,7 +134,7 @@ class StageRunner:
         """Begin afresh next time."""
         self._words[PROGRESS_WORD] = 0
 
-    def serve(self, request: int, recording: Recording) -> None:
+    def serve(self, request: int, recording: CommandLog) -> None:
         """Do what the executor asks for. Raises `ProcessorError`."""
         if request == NEEDS_THREADS:
             return self._context.start_threads()
@@ -167,7 +169,7 @@ class StageRunner:
             cause = (binding.compiled.restore(raised) if binding.compiled else raised).with_traceback(None)
         raise failure_of(binding.processor.name, cause, handles(np.array([word]))[0] if word else None) from cause
 
-    def _make_tables(self, recording: Recording) -> None:
+    def _make_tables(self, recording: CommandLog) -> None:
         if any(each.must_wake() for each in self.bindings):
             self._words[EPOCH_WORD] = NEVER
         self.prepare()

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ecs.commands.stream import Recording
+from ecs.commands.stream import CommandLog
 from ecs.elements.addresses import address_of, word_number, words_view
 from ecs.execution import executor
 from ecs.execution.context import Context
 from ecs.execution.executor import BEGIN_PHASE, END_PHASE, END_STEP, HOOK, STAGE, TICK, Steps
 from ecs.execution.hooks import NEEDS_THREADS, Argument, ArgumentPlan, Run, StepHook
-from ecs.execution.stages import Stage
+from ecs.execution.stages import StageTables
 from ecs.jit.codes import code_address
 from ecs.jit.interrupts import HeldInterrupt
 from ecs.schedule.committer import WHILE_RUNNING, Committer
@@ -58,7 +58,7 @@ class StepRunner:
         program += [(TICK, 0, None), *hooked(at_start=False), (END_STEP, 0, None)]
         instructions, operands, self._owners = zip(*program, strict=True)
         self._steps.instructions, self._steps.operands = np.array(instructions), np.array(operands)
-        self._steps.stage_code = code_address(executor.run_stage, Tables, Run, Stage)
+        self._steps.stage_code = code_address(executor.run_stage, Tables, Run, StageTables)
         self._watching = [runner for runners in phases for runner in runners if runner.watching]
         self._planned = phases, hooks
 
@@ -86,7 +86,7 @@ class StepRunner:
             self._context.rest_threads()
 
     def _run_to_the_end_of_a_step(
-        self, recording: Recording, dt: float, last_step: int, interrupt: HeldInterrupt
+        self, recording: CommandLog, dt: float, last_step: int, interrupt: HeldInterrupt
     ) -> None:
         while self._run_to_a_flush(recording, dt, last_step, interrupt):
             flushes, started = self._committer.flushes, perf_counter()
@@ -99,7 +99,7 @@ class StepRunner:
             recording.clear()
             self.upkeep["commands"] += perf_counter() - started
 
-    def _run_to_a_flush(self, recording: Recording, dt: float, last_step: int, interrupt: HeldInterrupt) -> bool:
+    def _run_to_a_flush(self, recording: CommandLog, dt: float, last_step: int, interrupt: HeldInterrupt) -> bool:
         """Gives False if it came to the end of a step first."""
         storage, signals, words = self._storage, self._signals, self._words
         storage.locks.append(WHILE_RUNNING)
@@ -122,7 +122,7 @@ class StepRunner:
         finally:
             storage.locks.remove(WHILE_RUNNING)
 
-    def _serve(self, request: int, owner: Any, recording: Recording) -> None:
+    def _serve(self, request: int, owner: Any, recording: CommandLog) -> None:
         if request == executor.DELIVER_SIGNALS:
             self._signals.deliver(self._context.resources.time.elapsed, self.listeners)
         elif request == executor.SIGNALLED:

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ecs.elements.addresses import address_of
-from ecs.elements.buffer import Buffer
+from ecs.elements.interplay.buffer import Buffer
 from ecs.elements.kinds import ChunkFragment, stored_bytes
+from ecs.jit.instructions.primitives import copy_bytes, load_i64, store_i32
 from ecs.jit.kernel import entry
-from ecs.jit.primitives import copy_bytes, load_i64, store_i32
 from ecs.schedule.signals import PENDING, Signals
 from ecs.snapshots.container import bytes_of
 from ecs.storage.archetypes import SharedValue

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from ecs.elements.entity import HANDLE
-from ecs.elements.fields import BufferSlot, Choice, FieldType, FixedArray, Number
+from ecs.elements.fields import BufferSlot, EnumField, FieldType, FixedArray, Number
 from ecs.elements.resource import type_of_dtype
 from ecs.elements.schema import MAX_RECORD_BYTES, NUMBERS, Schema
-from ecs.snapshots.manifest import Node
+from ecs.snapshots.manifest import ManifestNode
 
 PLAIN_DTYPES = {"Entity": HANDLE} | {
     Number(each).description: np.dtype(each) for each in (*NUMBERS, np.bool_, np.complex64, np.complex128)
@@ -32,7 +32,7 @@ def describe(of: FieldType) -> Any:
         return {"array": describe(of.of), "length": of.length}
     if isinstance(of, BufferSlot):
         return {"buffer": describe(of.of), "inline": of.inline}
-    if isinstance(of, Choice):
+    if isinstance(of, EnumField):
         return {"enum": Number(of.dtype).description, "members": {each.name: each.value for each in of.cls}}
     return of.description
 
@@ -41,14 +41,14 @@ def describe_class(schema: Schema) -> dict[str, Any]:
     return {"kind": schema.kind, "origin": origin_of(schema.cls), **describe(schema)}
 
 
-def fields_of(saved: Node) -> dict[str, Node]:
+def fields_of(saved: ManifestNode) -> dict[str, ManifestNode]:
     pairs = [each.items(2) for each in saved["fields"].items()]
     fields = {name.text(): of for name, of in pairs}
     saved.require(len(fields) == len(pairs), "has two fields of one name")
     return fields
 
 
-def _shown(saved: Node) -> str:
+def _shown(saved: ManifestNode) -> str:
     if "fields" in saved:
         return f"the record {saved['name'].text():.60}"
     if "array" in saved:
@@ -59,7 +59,7 @@ def _shown(saved: Node) -> str:
     return f"an enum stored as {saved['enum'].text():.60}" if "enum" in saved else saved.text()[:60]
 
 
-def difference(saved: Node, of: FieldType, path: str) -> str | None:
+def difference(saved: ManifestNode, of: FieldType, path: str) -> str | None:
     """Why values of the saved type are not values of this one, if they are not. An enum may have gained members."""
     if isinstance(of, Schema) and "fields" in saved:
         return _difference_of_fields(fields_of(saved), of, path)
@@ -67,7 +67,7 @@ def difference(saved: Node, of: FieldType, path: str) -> str | None:
         return difference(saved["array"], of.of, f"{path}[]")
     if isinstance(of, BufferSlot) and "buffer" in saved and saved["inline"].integer() == of.inline:
         return difference(saved["buffer"], of.of, f"{path}[]")
-    if isinstance(of, Choice) and "enum" in saved and saved["enum"].text() == Number(of.dtype).description:
+    if isinstance(of, EnumField) and "enum" in saved and saved["enum"].text() == Number(of.dtype).description:
         for name, value in saved["members"].entries().items():
             if of.cls.__members__.get(name) != value.integer(-(2**63), 2**63):
                 return f"{path} has the member {name} = {value.value} in the file, and {of.cls.__name__} does not"
@@ -77,7 +77,7 @@ def difference(saved: Node, of: FieldType, path: str) -> str | None:
     return f"{path} is {_shown(saved)} in the file, and {of.description} in the class"
 
 
-def _difference_of_fields(saved: dict[str, Node], schema: Schema, path: str) -> str | None:
+def _difference_of_fields(saved: dict[str, ManifestNode], schema: Schema, path: str) -> str | None:
     lost = [f"{path}.{name} is in the file, but not in the class" for name in saved if name not in schema.fields]
     new = [f"{path}.{name} is in the class, but not in the file" for name in schema.fields if name not in saved]
     if lost or new:
@@ -90,7 +90,7 @@ def _difference_of_fields(saved: dict[str, Node], schema: Schema, path: str) -> 
     return None
 
 
-def anonymous_type(saved: Node) -> FieldType:
+def anonymous_type(saved: ManifestNode) -> FieldType:
     """The type of a resource's array that needs no class: numbers, handles, or a structured dtype of them."""
     try:
         of = type_of_dtype(_dtype(saved, DEEPEST_RECORD))
@@ -100,7 +100,7 @@ def anonymous_type(saved: Node) -> FieldType:
     return of
 
 
-def _dtype(saved: Node, depth: int) -> np.dtype[Any]:
+def _dtype(saved: ManifestNode, depth: int) -> np.dtype[Any]:
     if not depth:
         raise ValueError(f"it nests more than {DEEPEST_RECORD} deep")
     if "fields" in saved:

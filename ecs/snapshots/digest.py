@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from ecs.elements.buffer import Buffer
 from ecs.elements.fields import ArraySlot, ObjectField
+from ecs.elements.interplay.buffer import Buffer
 from ecs.elements.kinds import ChunkFragment, Element, is_shared, stored_bytes
 from ecs.elements.resource import Resource
 from ecs.execution.parts import Section

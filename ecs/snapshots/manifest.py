@@ -12,13 +12,13 @@ MAX_COUNTER = 2**62  # For steps and versions, which must be able to go on risin
 
 
 @dataclass
-class Body:
+class SnapshotBody:
     data: memoryview
     unclaimed: int  # So that a small file cannot describe a huge world by naming one block many times.
 
 
-class Node:
-    def __init__(self, value: Any, body: Body, place: str = "") -> None:
+class ManifestNode:
+    def __init__(self, value: Any, body: SnapshotBody, place: str = "") -> None:
         self.value, self._body, self._place = value, body, place
 
     def fault(self, problem: str) -> SnapshotError:
@@ -36,18 +36,18 @@ class Node:
     def __contains__(self, key: str) -> bool:
         return type(self.value) is dict and key in self.value
 
-    def __getitem__(self, key: str) -> "Node":
+    def __getitem__(self, key: str) -> "ManifestNode":
         if key not in self._as(dict, "a table"):
             raise self.fault(f"has no {key!r}")
-        return Node(self.value[key], self._body, f"{self._place}.{key:.60}")
+        return ManifestNode(self.value[key], self._body, f"{self._place}.{key:.60}")
 
-    def entries(self) -> dict[str, "Node"]:
+    def entries(self) -> dict[str, "ManifestNode"]:
         return {key: self[key] for key in self._as(dict, "a table")}
 
-    def items(self, count: int | None = None) -> list["Node"]:
+    def items(self, count: int | None = None) -> list["ManifestNode"]:
         values = self._as(list, "a list")
         self.require(count in (None, len(values)), f"does not have {count} items")
-        return [Node(value, self._body, f"{self._place}[{i}]") for i, value in enumerate(values)]
+        return [ManifestNode(value, self._body, f"{self._place}[{i}]") for i, value in enumerate(values)]
 
     def text(self) -> str:
         return self._as(str, "text")

@@ -13,7 +13,7 @@ from ecs.errors import SnapshotError
 from ecs.snapshots.classes import Classes, refuse_twins
 from ecs.snapshots.container import FilePath, read_container
 from ecs.snapshots.contents import Contents, SavedEntities
-from ecs.snapshots.manifest import MAX_COUNTER, Body, Node
+from ecs.snapshots.manifest import MAX_COUNTER, ManifestNode, SnapshotBody
 from ecs.snapshots.parsing_elements import ElementParser
 from ecs.snapshots.parsing_resources import parse_resource
 from ecs.snapshots.sections import have_lived, parse_parts, refuse_repeats
@@ -38,14 +38,14 @@ def read_snapshot(path: FilePath, elements: Iterable[type[Record]]) -> Contents:
     classes = Classes(elements)
     with naming(path):
         version, manifest, body = read_container(path)
-        root = Node(manifest, Body(body, len(body)))
+        root = ManifestNode(manifest, SnapshotBody(body, len(body)))
         if version == 1:  # The checksum does not cover the format's number.
             root.require(root.entries().keys().isdisjoint(ADDED_IN_FORMAT_2), "is of a later format than its file")
             manifest.update(ADDED_IN_FORMAT_2)
         return _parse(root, classes, path)
 
 
-def _parse(root: Node, classes: Classes, path: FilePath) -> Contents:
+def _parse(root: ManifestNode, classes: Classes, path: FilePath) -> Contents:
     chunk_bytes = root["chunk_bytes"].integer(MIN_CHUNK_BYTES, MAX_CHUNK_BYTES)
     max_rows = None if root["max_rows"].value is None else root["max_rows"].integer(1, math.inf)
     phases = [each.text() for each in root["phases"].items()]
@@ -80,14 +80,14 @@ def _parse(root: Node, classes: Classes, path: FilePath) -> Contents:
     )
 
 
-def _clock(saved: Node) -> np.ndarray:
+def _clock(saved: ManifestNode) -> np.ndarray:
     clock = saved.array(CLOCK, 1).reshape(())
     dt, elapsed, step = clock.item()
     saved.require(dt >= 0 and elapsed >= 0 and 0 <= step <= MAX_COUNTER, "holds a time that no world reaches")
     return clock
 
 
-def _entities(root: Node, version: int) -> SavedEntities:
+def _entities(root: ManifestNode, version: int) -> SavedEntities:
     serials = root["serials"].numbers("<u4", 1, LAST_SERIAL)
     root["serials"].require(len(serials) < MAX_ENTITIES, f"has {MAX_ENTITIES:,} slots or more")
     rows = root["chunk_rows"].numbers("<u4", 1, MAX_CHUNK_BYTES).astype(np.int64)
@@ -103,7 +103,7 @@ def _entities(root: Node, version: int) -> SavedEntities:
     return entities
 
 
-def _check_slots(root: Node, entities: SavedEntities) -> None:
+def _check_slots(root: ManifestNode, entities: SavedEntities) -> None:
     """Each slot is exactly one of alive, free and retired."""
     free, alive = entities.free_slots, entities.row_slots
     is_listed = np.zeros(len(entities.serials), bool)
@@ -116,14 +116,16 @@ def _check_slots(root: Node, entities: SavedEntities) -> None:
     root["serials"].require((is_listed | is_spent)[1:].all(), "has a slot that is neither alive, free nor retired")
 
 
-def _signalled(saved: Node, entities: SavedEntities) -> np.ndarray:
+def _signalled(saved: ManifestNode, entities: SavedEntities) -> np.ndarray:
     """An entity can die after it is signalled, but it has lived."""
     handles = saved.array(HANDLE)
     saved.require(have_lived(handles, entities.serials).all(), "signals an entity that never was")
     return handles.view("<i8")
 
 
-def _signals(saved: Node, entities: SavedEntities, symbols: SymbolReader) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _signals(
+    saved: ManifestNode, entities: SavedEntities, symbols: SymbolReader
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     words = _signalled(saved["entities"], entities)
     due = saved["due"].array("<f8", len(words))
     saved["due"].require((due >= 0).all(), "holds a time that no world reaches")

@@ -5,26 +5,26 @@ from typing import Any
 
 import numpy as np
 
-from ecs.elements.buffer import Buffer
 from ecs.elements.fields import BufferSlot
+from ecs.elements.interplay.buffer import Buffer
 from ecs.elements.kinds import ChunkFragment, Element, Fragment, SharedFragment, is_shared, stored_bytes
 from ecs.snapshots.classes import Classes, refuse_twins
 from ecs.snapshots.container import require_memory
 from ecs.snapshots.contents import SavedArchetype, SavedElement, SavedEntities
-from ecs.snapshots.manifest import Node
+from ecs.snapshots.manifest import ManifestNode
 from ecs.snapshots.symbols import SymbolReader
 from ecs.storage.archetypes import _without_negative_zeros
 from ecs.storage.layout import Layout, aligned
 from ecs.storage.rows import SLOT_BYTES
-from ecs.storage.tables import Place
+from ecs.storage.tables import ElementPlace
 
 POSITION_BYTES = 4  # What each sparse element costs a slot.
-PLACE_BYTES = 4 * Place._schema_.dtype.itemsize  # The table of places can have doubled in both directions.
+PLACE_BYTES = 4 * ElementPlace._schema_.dtype.itemsize  # The table of places can have doubled in both directions.
 
 
 @dataclass
-class _Element:
-    saved: Node
+class _ElementEntry:
+    saved: ManifestNode
     rows: int = 0
     chunks: int = 0
     cls: Any = None  # None if nothing has it and the program lacks it.
@@ -36,26 +36,26 @@ class _Element:
 
 
 @dataclass
-class _Archetype:
-    saved: Node
-    elements: list[_Element]
+class _ArchetypeEntry:
+    saved: ManifestNode
+    elements: list[_ElementEntry]
     rows: np.ndarray  # Of each chunk.
 
 
 class ElementParser:
-    def __init__(self, root: Node, entities: SavedEntities, classes: Classes, symbols: SymbolReader) -> None:
+    def __init__(self, root: ManifestNode, entities: SavedEntities, classes: Classes, symbols: SymbolReader) -> None:
         self._root, self._entities, self._symbols = root, entities, symbols
-        self._elements = [_Element(each) for each in root["elements"].items()]
+        self._elements = [_ElementEntry(each) for each in root["elements"].items()]
         self._archetypes = self._count_uses()
         self._match(classes)
 
-    def _count_uses(self) -> list[_Archetype]:
+    def _count_uses(self) -> list[_ArchetypeEntry]:
         archetypes, rest = [], self._entities.chunk_rows
         for saved in self._root["archetypes"].items():
             positions = [each.integer(0, len(self._elements) - 1) for each in saved["elements"].items()]
             saved["elements"].require(positions == sorted(set(positions)), "is not in rising order")
             count = saved["chunks"].integer(0, len(rest))
-            archetype = _Archetype(saved, [self._elements[each] for each in positions], rest[:count])
+            archetype = _ArchetypeEntry(saved, [self._elements[each] for each in positions], rest[:count])
             rest, rows = rest[count:], int(archetype.rows.sum())
             for element in archetype.elements:
                 element.rows += rows
@@ -79,7 +79,7 @@ class ElementParser:
     def elements(self, version: int) -> list[SavedElement]:
         return [self._element(each, version) for each in self._elements if each.cls]
 
-    def _element(self, element: _Element, version: int) -> SavedElement:
+    def _element(self, element: _ElementEntry, version: int) -> SavedElement:
         saved, cls, count = element.saved, element.cls, element.rows
         saved.require(issubclass(cls, Element), "is not a kind of element")
         saved.require(not (cls._objects_ and element.is_needed), "holds Python objects")
@@ -101,14 +101,14 @@ class ElementParser:
             parsed.enabled = saved["enabled"].array(np.uint8, (count + 7) // 8)
         return parsed
 
-    def _owners(self, saved: Node) -> np.ndarray:
+    def _owners(self, saved: ManifestNode) -> np.ndarray:
         owners = saved.array("<u4")
         saved.require((owners[:-1] < owners[1:]).all(), "is not in rising order")
         is_alive = np.isin(owners, self._entities.row_slots, kind="table") if len(owners) else np.ones(0, bool)
         saved.require(is_alive.all(), "has a slot that is not alive")
         return owners
 
-    def _groups(self, saved: Node, cls: type[Element]) -> SavedElement:
+    def _groups(self, saved: ManifestNode, cls: type[Element]) -> SavedElement:
         schema, size = cls._schema_, stored_bytes(cls)
         count = saved["groups"].integer(1) if size else saved["groups"].integer(1, 1)
         keys = self._symbols.values(saved["keys"], schema, count, cls.__name__)
@@ -148,7 +148,7 @@ class ElementParser:
         require_memory(chunks + tables + header_bytes, "its world")
 
 
-def _archetype(archetype: _Archetype) -> SavedArchetype:
+def _archetype(archetype: _ArchetypeEntry) -> SavedArchetype:
     saved, classes = archetype.saved, frozenset(each.cls for each in archetype.elements)
     saved.require(not any(cls._sparse_ for cls in classes), "has a sparse element")
     shared = [each for each in archetype.elements if is_shared(each.cls)]
@@ -159,7 +159,7 @@ def _archetype(archetype: _Archetype) -> SavedArchetype:
     return SavedArchetype(classes, groups, len(archetype.rows))
 
 
-def _layout(saved: Node, archetype: SavedArchetype, chunk_bytes: int, max_rows: int | None) -> Layout:
+def _layout(saved: ManifestNode, archetype: SavedArchetype, chunk_bytes: int, max_rows: int | None) -> Layout:
     try:
         return Layout(archetype.classes, chunk_bytes, max_rows)
     except ValueError as error:

@@ -12,13 +12,13 @@ from ecs.execution.clock import Time
 from ecs.snapshots.classes import Classes
 from ecs.snapshots.container import bytes_of
 from ecs.snapshots.descriptions import anonymous_type, difference
-from ecs.snapshots.manifest import Node
+from ecs.snapshots.manifest import ManifestNode
 from ecs.snapshots.symbols import SymbolReader
 
 MAX_ARRAY_BYTES = 2**48  # With each empty dimension taken as one, since an empty array costs the file nothing.
 
 
-def parse_resource(saved: Node, cls: type[Resource], classes: Classes, symbols: SymbolReader) -> Resource:
+def parse_resource(saved: ManifestNode, cls: type[Resource], classes: Classes, symbols: SymbolReader) -> Resource:
     saved.require(issubclass(cls, Resource) and cls is not Time, "is not a resource")
     resource = object.__new__(cls)
     Resource.__init__(resource)  # Not the class's own, which may want arguments.
@@ -36,7 +36,7 @@ def parse_resource(saved: Node, cls: type[Resource], classes: Classes, symbols: 
     return resource
 
 
-def _item_type(saved: Node, slot: ArraySlot, classes: Classes, path: str) -> FieldType:
+def _item_type(saved: ManifestNode, slot: ArraySlot, classes: Classes, path: str) -> FieldType:
     if slot.declared:
         if found := difference(saved, slot.of, f"{path}[]"):
             raise SnapshotError(found)
@@ -50,7 +50,7 @@ def _item_type(saved: Node, slot: ArraySlot, classes: Classes, path: str) -> Fie
     return cls._schema_
 
 
-def _array(saved: Node, of: FieldType, symbols: SymbolReader, path: str) -> np.ndarray:
+def _array(saved: ManifestNode, of: FieldType, symbols: SymbolReader, path: str) -> np.ndarray:
     shape = [each.integer() for each in saved["shape"].items()]
     most = ArraySlot.MAX_DIMENSIONS if isinstance(of, Number) else 1
     saved["shape"].require(1 <= len(shape) <= most, f"does not have 1 to {most} dimensions")

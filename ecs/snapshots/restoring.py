@@ -3,12 +3,12 @@
 import numpy as np
 
 from ecs.elements.addresses import address_of
-from ecs.elements.buffer import Buffer
+from ecs.elements.interplay.buffer import Buffer
 from ecs.elements.kinds import Element
 from ecs.elements.name import Name
 from ecs.errors import SnapshotError
+from ecs.jit.instructions.primitives import load_i64
 from ecs.jit.kernel import entry
-from ecs.jit.primitives import load_i64
 from ecs.schedule.scheduler import Scheduler
 from ecs.snapshots.access import Chunks
 from ecs.snapshots.container import bytes_of

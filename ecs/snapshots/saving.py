@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ecs.elements.buffer import Buffer
 from ecs.elements.fields import NAME_FIELD, ArraySlot, FieldType
+from ecs.elements.interplay.buffer import Buffer
 from ecs.elements.kinds import ChunkFragment, Fragment, SharedFragment, is_shared, stored_bytes
 from ecs.elements.resource import Resource
 from ecs.elements.schema import Schema

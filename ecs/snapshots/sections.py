@@ -9,7 +9,7 @@ from ecs.errors import SnapshotError
 from ecs.execution.parts import Part, Section
 from ecs.snapshots.classes import Classes, sort_key
 from ecs.snapshots.descriptions import difference
-from ecs.snapshots.manifest import Node
+from ecs.snapshots.manifest import ManifestNode
 from ecs.snapshots.symbols import SymbolReader
 
 MAX_ROWS = 2**40  # Rows with no bytes cost a file nothing.
@@ -34,7 +34,7 @@ def have_lived(handles: np.ndarray, serials: np.ndarray) -> np.ndarray:
 class SavedSection(Section):
     """A section of a file. Only its part knows the type of each table, so a table is checked as it is taken."""
 
-    def __init__(self, saved: Node, classes: Classes, symbols: SymbolReader, serials: np.ndarray) -> None:
+    def __init__(self, saved: ManifestNode, classes: Classes, symbols: SymbolReader, serials: np.ndarray) -> None:
         settings = {name: each.value for name, each in saved["settings"].entries().items()}
         super().__init__(saved["name"].text(), classes.needed(saved["class"]) if "class" in saved else None, settings)
         self.saved, self._symbols, self._serials = saved, symbols, serials
@@ -59,7 +59,7 @@ class SavedSection(Section):
 SavedParts = dict[type[Part], list[SavedSection]]
 
 
-def parse_parts(saved: Node, classes: Classes, symbols: SymbolReader, serials: np.ndarray) -> SavedParts:
+def parse_parts(saved: ManifestNode, classes: Classes, symbols: SymbolReader, serials: np.ndarray) -> SavedParts:
     parts = {}
     for name, listed in saved.entries().items():
         if name not in Part.by_saved_name:

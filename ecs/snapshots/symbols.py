@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from ecs.elements.fields import NAME_FIELD, Choice, FieldType, FixedArray
+from ecs.elements.fields import NAME_FIELD, EnumField, FieldType, FixedArray
 from ecs.elements.name import name_of, stable_hash
 from ecs.elements.schema import Schema
 from ecs.snapshots.container import Writer
-from ecs.snapshots.manifest import Node
+from ecs.snapshots.manifest import ManifestNode
 
 ENCODING = ("utf-8", "surrogatepass")  # A str from a file name can hold a lone surrogate.
 
@@ -28,7 +28,7 @@ def _unlisted(of: FieldType, values: np.ndarray, path: str) -> Iterator[tuple[st
         yield from _unlisted(of.innermost, values, path)
     elif of is NAME_FIELD:
         yield path, of, np.unique(values[values != 0])
-    elif isinstance(of, Choice):
+    elif isinstance(of, EnumField):
         yield path, of, np.unique(values[~np.isin(values, list(of.cls))])
     elif of.dtype.kind == "b":
         raw = values.view(np.uint8)
@@ -64,7 +64,7 @@ class SymbolWriter:
 
 
 class SymbolReader:
-    def __init__(self, saved: Node) -> None:
+    def __init__(self, saved: ManifestNode) -> None:
         ends = np.cumsum(saved["name_sizes"].array("<u4"), dtype=np.int64).tolist()
         data = saved["names"].array(np.uint8, ends[-1] if ends else 0).tobytes()
         try:
@@ -74,13 +74,13 @@ class SymbolReader:
         self._strays = saved["strays"].array("<i8")
         self._identifiers = np.concatenate([np.array(list(map(stable_hash, self.texts)), np.int64), self._strays])
 
-    def values(self, saved: Node, of: FieldType, count: int | None, name: str) -> np.ndarray:
+    def values(self, saved: ManifestNode, of: FieldType, count: int | None, name: str) -> np.ndarray:
         """A block of values of this type."""
         values = saved.array(of.dtype, count)
         self.check(saved, of, values, name)
         return values
 
-    def check(self, saved: Node, of: FieldType, values: np.ndarray, name: str) -> None:
+    def check(self, saved: ManifestNode, of: FieldType, values: np.ndarray, name: str) -> None:
         for path, leaf, integers in _unlisted(of, values, name):
             for integer in integers[~np.isin(integers, self._identifiers if leaf is NAME_FIELD else self._strays)]:
                 raise saved.fault(f"gives {path} the value {integer}, which is no {leaf.description}")

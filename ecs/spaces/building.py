@@ -7,9 +7,9 @@ however the work is divided.
 import math
 
 from ecs.elements.addresses import local_copy, record_at
+from ecs.jit.instructions.lanes import LANES, load_f32, store_f32
+from ecs.jit.instructions.primitives import copy_bytes, fill_bytes, load_i32, load_i64, store_i32, store_i64
 from ecs.jit.kernel import entry, helper, inlined
-from ecs.jit.lanes import LANES, load_f32, store_f32
-from ecs.jit.primitives import copy_bytes, fill_bytes, load_i32, load_i64, store_i32, store_i64
 from ecs.spaces.geometry import LARGEST_F32, folded, slice_of
 from ecs.spaces.index import (
     INDEX,

@@ -12,7 +12,7 @@ from ecs.elements.schema import annotations_of
 Types = Iterable[type[Element]] | type[Element]
 
 
-class Population:
+class MemberDeclaration:
     """The entities that have all of its fields' fragments, and pass `all_of`, `any_of` and `none_of`."""
 
     _fields_: ClassVar[dict[str, type[Fragment]]] = {}
@@ -73,7 +73,7 @@ def _is_number(of: FieldType, kinds: str) -> bool:
     return isinstance(of, Number) and of.dtype.kind in kinds
 
 
-class Space(Population):
+class Space(MemberDeclaration):
     """Entities that can be found by where they are. Subclass it, and give a processor a parameter of that class.
 
     Each field names a fragment. The first places an entity: it has `x`, `y` and perhaps `z`, or starts with a `Vec2`

@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
+from ecs.jit.instructions.lanes import LANES, as_f32, bits_of, count_bits, from_bits, load_floats, rounded
 from ecs.jit.kernel import inlined
-from ecs.jit.lanes import LANES, as_f32, bits_of, count_bits, from_bits, load_floats, rounded
-from ecs.spaces.index import Axis, SpaceIndex, Strip, X, Y, Z, column
+from ecs.spaces.index import Axis, IndexStrip, SpaceIndex, X, Y, Z, column
 
 HAS_Z, WRAPS, IS_VAST = 1, 2, 4  # The bits of a search's shape.
 LARGEST_F32 = 3.4028234663852886e38
@@ -118,7 +118,7 @@ def slice_of(edges: int, count: int, value: float) -> int:
 
 
 @inlined
-def post_of(index: SpaceIndex, strip: Strip, x: float) -> int:
+def post_of(index: SpaceIndex, strip: IndexStrip, x: float) -> int:
     """A block of the strip that `block_of` is at most sixteen after."""
     first, last = strip.start >> 4, max(strip.end - 1, strip.start) >> 4
     if last - first <= LANES:
@@ -128,7 +128,7 @@ def post_of(index: SpaceIndex, strip: Strip, x: float) -> int:
 
 
 @inlined
-def block_of(index: SpaceIndex, strip: Strip, x: float) -> int:
+def block_of(index: SpaceIndex, strip: IndexStrip, x: float) -> int:
     """A block of sixteen entries that overlaps this strip, if any does. The strip's earlier ones lie below x."""
     return block_after(index, post_of(index, strip, x), max(strip.end - 1, strip.start) >> 4, x)
 

@@ -12,15 +12,15 @@ from ecs.elements.addresses import address_of, array_at, record_at, word_of
 from ecs.elements.column import Column, handles
 from ecs.elements.entity import HANDLE, Entity, as_handles
 from ecs.execution.context import Context
-from ecs.jit.lanes import as_f32
-from ecs.jit.primitives import signed
+from ecs.jit.instructions.lanes import as_f32
+from ecs.jit.instructions.primitives import signed
 from ecs.spaces.declaration import Space, placing_of
 from ecs.spaces.index import INDEX, SERIAL, SpaceIndex, column
 from ecs.spaces.searches.nearest import find_nearest
 from ecs.spaces.searches.search import FOUND, SEARCH_BYTES, Search
 from ecs.spaces.searches.within import find_within
 from ecs.spaces.state import Spaces, SpaceState
-from ecs.spaces.views import UNEQUAL_LENGTHS, Neighbour, SearchResult, coordinates
+from ecs.spaces.views import UNEQUAL_LENGTHS, NearEntity, SearchResult, coordinates
 
 LISTING = 1
 NOBODY = Entity()
@@ -92,7 +92,7 @@ class PythonSpace:
     def _items(self, search: Search, entries: np.ndarray) -> SearchResult:
         index, cls = self._state.index, self._state.cls
         where, origin = (self._state.fields, index, index.entries, index.capacity), (search.x, search.y, search.z)
-        items = (Neighbour(*where, entry, *origin, index.wraps) for entry in entries.tolist())
+        items = (NearEntity(*where, entry, *origin, index.wraps) for entry in entries.tolist())
         names = (*cls._reserved_, *cls._fields_)
         return FoundInPython([SimpleNamespace(**{name: getattr(item, name) for name in names}) for item in items])
 

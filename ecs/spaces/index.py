@@ -3,8 +3,8 @@
 from ecs.elements.addresses import record_at
 from ecs.elements.fields import f32, f64, i32, i64
 from ecs.elements.state import Struct
+from ecs.jit.instructions.primitives import load_i32
 from ecs.jit.kernel import inlined
-from ecs.jit.primitives import load_i32
 from ecs.spaces.numbers import NumberFormat
 
 # A column starts at `entries + capacity * offset`. These offsets are followed by those of the space's fields.
@@ -44,7 +44,7 @@ class Slicing(Struct):
     drift: f64  # How far any has.
 
 
-class Strip(Struct):
+class IndexStrip(Struct):
     start: i32
     end: i32
     least_x: f32
@@ -119,7 +119,7 @@ class SpaceIndex(Struct):
     work_bytes: i64
 
 
-ARENA_BYTES, SLICING_BYTES, STRIP_BYTES = (each._schema_.dtype.itemsize for each in (Arena, Slicing, Strip))
+ARENA_BYTES, SLICING_BYTES, STRIP_BYTES = (each._schema_.dtype.itemsize for each in (Arena, Slicing, IndexStrip))
 
 
 @inlined
@@ -138,8 +138,8 @@ def slicing_at(index: SpaceIndex, number: int) -> Slicing:
 
 
 @inlined
-def strip_at(index: SpaceIndex, number: int) -> Strip:
-    return record_at(Strip, index.strips + STRIP_BYTES * number)
+def strip_at(index: SpaceIndex, number: int) -> IndexStrip:
+    return record_at(IndexStrip, index.strips + STRIP_BYTES * number)
 
 
 @inlined

@@ -7,9 +7,9 @@ greatest such drift. One that goes far leaves a hole, and takes a loose entry. W
 import math
 
 from ecs.elements.entity import Entity
+from ecs.jit.instructions.lanes import as_f32, load_f32, store_f32
+from ecs.jit.instructions.primitives import copy_bytes, fill_bytes, load_i32, store_i32
 from ecs.jit.kernel import helper, inlined
-from ecs.jit.lanes import as_f32, load_f32, store_f32
-from ecs.jit.primitives import copy_bytes, fill_bytes, load_i32, store_i32
 from ecs.spaces.building import PLACING, first_field
 from ecs.spaces.geometry import ROUNDING, folded, is_finite, shortest
 from ecs.spaces.index import (

@@ -10,11 +10,11 @@ from ecs.elements.column import Column
 from ecs.elements.fields import i64
 from ecs.elements.kinds import Element, stored_bytes
 from ecs.elements.state import State, Struct
+from ecs.jit.instructions.primitives import load_i64, load_u8, mix, store_i64
 from ecs.jit.kernel import helper, inlined
-from ecs.jit.primitives import load_i64, load_u8, mix, store_i64
-from ecs.spaces.declaration import Population
-from ecs.storage.blocks import BLOCK_BYTES, Block, Blocks, extend, resize
+from ecs.spaces.declaration import MemberDeclaration
 from ecs.storage.matching import Matcher
+from ecs.storage.memory.blocks import BLOCK_BYTES, Block, Blocks, extend, resize
 from ecs.storage.rows import copy_value, handles_address, locate_row, place_of
 from ecs.storage.scans import Term, fill_mask
 from ecs.storage.storage import Storage
@@ -32,14 +32,14 @@ class Carried(Struct):
     regroups: bool  # A write to it counts as a change of members.
 
 
-class Run(Struct):
+class MemberRun(Struct):
     """The members from one chunk. It is followed by the address of each carried column, in which they are packed."""
 
     first: i64  # The dense position of the first.
     count: i64
 
 
-RUN_BYTES = Run._schema_.dtype.itemsize
+RUN_BYTES = MemberRun._schema_.dtype.itemsize
 
 
 class Members(State):
@@ -57,7 +57,9 @@ class Members(State):
     values: i64
 
 
-def is_member(storage: Storage, word: np.ndarray, cls: type[Population], keys: Sequence[type[Element]] = ()) -> bool:
+def is_member(
+    storage: Storage, word: np.ndarray, cls: type[MemberDeclaration], keys: Sequence[type[Element]] = ()
+) -> bool:
     def has(element: type[Element]) -> bool:
         return bool(storage.locate(word, storage.elements.number(element), True)[1] > 0)
 
@@ -68,7 +70,7 @@ def is_member(storage: Storage, word: np.ndarray, cls: type[Population], keys: S
 class Membership:
     """Keeps `members` for one world. Call `match` before compiled code uses it, and when archetypes have changed."""
 
-    def __init__(self, storage: Storage, cls: type[Population], keys: Sequence[type[Element]] = ()) -> None:
+    def __init__(self, storage: Storage, cls: type[MemberDeclaration], keys: Sequence[type[Element]] = ()) -> None:
         carried = [*cls._fields_.values(), *keys]
         self._matcher = Matcher(storage, [*carried, *cls._all_of_], cls._any_of_, cls._none_of_)
         self._blocks = Blocks(3)
@@ -106,8 +108,8 @@ def _run_address(members: Members, number: int) -> int:
 
 
 @inlined
-def run_at(members: Members, number: int) -> Run:
-    return record_at(Run, _run_address(members, number))
+def run_at(members: Members, number: int) -> MemberRun:
+    return record_at(MemberRun, _run_address(members, number))
 
 
 @inlined
@@ -160,7 +162,7 @@ def list_members(tables: Tables, members: Members) -> None:
             if not count:
                 continue
             address = extend(runs, RUN_BYTES + 8 * len(members.carried))
-            run = record_at(Run, address)
+            run = record_at(MemberRun, address)
             run.first, run.count = members.count, count
             members.count += count
             members.run_count += 1

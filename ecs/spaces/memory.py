@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from ecs.elements.addresses import address_of
-from ecs.jit.lanes import LANES
+from ecs.jit.instructions.lanes import LANES
 from ecs.spaces.building import LEAST_PART, LOOSE_ROOM
 from ecs.spaces.index import (
     ARENA_BYTES,
@@ -22,7 +22,7 @@ from ecs.spaces.index import (
 )
 from ecs.spaces.sorting import TALLY_BYTES, sort_bytes
 from ecs.storage.layout import aligned
-from ecs.storage.pages import zeros
+from ecs.storage.memory.pages import zeros
 
 LINE = 64
 OVERRUN = 4 * 4 * LANES  # Vector loads go past the end of what they are about.

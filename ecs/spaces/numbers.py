@@ -6,9 +6,9 @@ import numpy as np
 
 from ecs.elements.fields import i32
 from ecs.elements.state import Struct
+from ecs.jit.instructions.lanes import load_f32, load_f64
+from ecs.jit.instructions.primitives import load_i32, load_i64, load_u8
 from ecs.jit.kernel import helper, inlined
-from ecs.jit.lanes import load_f32, load_f64
-from ecs.jit.primitives import load_i32, load_i64, load_u8
 
 
 class NumberFormat(Struct):

@@ -2,9 +2,9 @@
 
 import math
 
+from ecs.jit.instructions.lanes import LANES, bits_of, from_bits, least_bits, load_f32, load_floats, store_f32
+from ecs.jit.instructions.primitives import mix
 from ecs.jit.kernel import helper, inlined
-from ecs.jit.lanes import LANES, bits_of, from_bits, least_bits, load_f32, load_floats, store_f32
-from ecs.jit.primitives import mix
 from ecs.spaces.geometry import first_lanes
 from ecs.spaces.index import LEAST_STRIP, Slicing, SpaceIndex
 from ecs.spaces.sorting import sort_floats, sorted_position

@@ -2,9 +2,9 @@
 
 import math
 
+from ecs.jit.instructions.lanes import from_bits, load_f32
+from ecs.jit.instructions.primitives import fill_bytes, load_i32, load_i64, store_i32, store_i64
 from ecs.jit.kernel import helper, inlined
-from ecs.jit.lanes import from_bits, load_f32
-from ecs.jit.primitives import fill_bytes, load_i32, load_i64, store_i32, store_i64
 
 FEW = 24  # Insertion is the quicker way to sort this many.
 DIGITS, RADIX = 4, 256

@@ -4,9 +4,9 @@ from ecs.elements.addresses import record_at
 from ecs.elements.entity import Entity
 from ecs.execution.hooks import DONE, NEEDS_PYTHON, NEEDS_THREADS, Argument, Run, must_start_threads, spread
 from ecs.jit.codes import call_by_address
+from ecs.jit.instructions.lanes import load_f32
+from ecs.jit.instructions.primitives import load_i32
 from ecs.jit.kernel import entry, helper
-from ecs.jit.lanes import load_f32
-from ecs.jit.primitives import load_i32
 from ecs.spaces.building import IDLE, LEAST_PART, next_phase, points_column
 from ecs.spaces.geometry import LARGEST_F32
 from ecs.spaces.index import SpaceIndex

@@ -12,10 +12,10 @@ from ecs.elements.state import Struct
 from ecs.elements.vectors import Vec2, Vec3
 from ecs.jit.codes import call_by_address
 from ecs.jit.inline_calls import specialised
+from ecs.jit.instructions.lanes import as_f32, load_f32, seldom
+from ecs.jit.instructions.primitives import load_i32, load_u8
+from ecs.jit.instructions.stack import stack_memory
 from ecs.jit.kernel import inlined
-from ecs.jit.lanes import as_f32, load_f32, seldom
-from ecs.jit.primitives import load_i32, load_u8
-from ecs.jit.stack import stack_memory
 from ecs.jit.values.field_markers import field_marker, field_offset
 from ecs.jit.values.markers import FieldMarker, read_field, refer, refuse_to_compile, size_of
 from ecs.jit.views import IterableView, View
@@ -100,7 +100,7 @@ def pose(search: Search, space: Any, point: tuple[float, float, float], radius: 
     search.resume, search.has_arena, search.is_done, search.is_vast = 0, False, False, False
 
 
-class Batch(Struct):
+class NeighbourBatch(Struct):
     """How far a loop has got, and copies of what each of its items needs, which can then stay in registers."""
 
     search: i64
@@ -114,7 +114,7 @@ class Batch(Struct):
     wraps: bool
 
 
-class Neighbour(View):
+class NearEntity(View):
     _fields: FieldMarker
     _index: SpaceIndex
     _entries: int
@@ -177,7 +177,7 @@ class SearchResult(IterableView):
 
 
 class Neighbours(SearchResult):
-    _cursor_ = Batch
+    _cursor_ = NeighbourBatch
     _scratch_bytes_ = SEARCH_BYTES
 
     _fields: FieldMarker
@@ -206,10 +206,10 @@ class Neighbours(SearchResult):
 
     def _item_(self, cursor: Any) -> Any:
         entry, x, y, z = load_i32(cursor.next), cursor.x, cursor.y, cursor.z
-        return Neighbour(self._fields, self._index, cursor.entries, cursor.capacity, entry, x, y, z, cursor.wraps)
+        return NearEntity(self._fields, self._index, cursor.entries, cursor.capacity, entry, x, y, z, cursor.wraps)
 
 
-class NeighbourOfOne(Neighbour):
+class NeighbourOfOne(NearEntity):
     _search: int
 
     @property

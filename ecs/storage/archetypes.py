@@ -25,7 +25,7 @@ from ecs.errors import EmptyChunksWarning
 from ecs.jit.interrupts import HeldInterrupt
 from ecs.storage.layout import Layout, Offsets
 from ecs.storage.registry import Registry
-from ecs.storage.tables import ABSENT, EMPTY_ARCHETYPE, Archetype, Place, Tables, grow
+from ecs.storage.tables import ABSENT, EMPTY_ARCHETYPE, Archetype, ElementPlace, Tables, grow
 
 # Warn when a shared fragment has this many values, and its chunks are on average under this share full.
 MANY_VALUES, NEARLY_EMPTY = 64, 0.05
@@ -169,7 +169,7 @@ class Archetypes:
     def _enter(self, archetype: KnownArchetype) -> None:
         tables, number, width = self._tables, archetype.number, self._tables.places_per_archetype
         grow(tables, "archetypes", number + 1)
-        grow(tables, "places", (number + 1) * width, fill=Place._schema_.defaults)
+        grow(tables, "places", (number + 1) * width, fill=ElementPlace._schema_.defaults)
         tables.archetypes[number] = archetype.composition.template
         places = tables._stored("places")
         for element, offsets in archetype.composition.offsets.items():

@@ -1,8 +1,8 @@
 """Taking and returning slots of the entity index, and chunks of an archetype's list."""
 
 from ecs.elements.entity import Entity
+from ecs.jit.instructions.primitives import copy_bytes
 from ecs.jit.kernel import helper, inlined
-from ecs.jit.primitives import copy_bytes
 from ecs.storage.tables import LAST_SERIAL, NO_CHUNK, Tables
 
 

@@ -12,8 +12,8 @@ from ecs.elements.column import Column
 from ecs.elements.entity import Entity
 from ecs.elements.fields import i32, i64
 from ecs.elements.state import State, Struct
+from ecs.jit.instructions.primitives import load_i32, load_i64, prefetch, store_i64
 from ecs.jit.kernel import entry, helper, inlined
-from ecs.jit.primitives import load_i32, load_i64, prefetch, store_i64
 from ecs.storage.buffers.slots import column_of, release
 from ecs.storage.chunks import chunk_with_room, link_chunk, shorten_chunk, unlink_chunk
 from ecs.storage.rows import (
@@ -24,7 +24,7 @@ from ecs.storage.rows import (
     prefetch_slot,
     set_bit,
 )
-from ecs.storage.tables import ABSENT, HANDLE_BYTES, MOVING, NO_CHUNK, Chunk, Tables
+from ecs.storage.tables import ABSENT, HANDLE_BYTES, MOVING, NO_CHUNK, ChunkEntry, Tables
 
 DESTROYED = -1  # In place of a target archetype.
 
@@ -70,7 +70,7 @@ def copy_column(target: int, to_rows: int, source: int, from_rows: int, count: i
 
 
 @helper
-def _copy_rows(tables: Tables, plan: MoveList, target: Chunk, source: Chunk, count: int) -> None:
+def _copy_rows(tables: Tables, plan: MoveList, target: ChunkEntry, source: ChunkEntry, count: int) -> None:
     """Copy the elements that both chunks have, from `plan.from_rows` to `plan.to_rows`."""
     archetype = tables.archetypes[target.archetype]
     to_rows, from_rows = plan.to_rows, plan.from_rows
@@ -88,7 +88,7 @@ def _copy_rows(tables: Tables, plan: MoveList, target: Chunk, source: Chunk, cou
 
 
 @helper
-def _clear_slots(tables: Tables, chunk: Chunk, first: int, count: int) -> None:
+def _clear_slots(tables: Tables, chunk: ChunkEntry, first: int, count: int) -> None:
     """Rows that are about to be used hold old bytes, which must not be taken for a buffer's address."""
     for element in tables.buffer_elements:
         column, stride = column_of(tables, chunk, element), tables.elements[element].stride

@@ -5,8 +5,8 @@ import sys
 import numpy as np
 
 from ecs.elements.addresses import address_of
-from ecs.elements.buffer import Buffer
 from ecs.elements.fields import ENTITY_FIELD
+from ecs.elements.interplay.buffer import Buffer
 from ecs.elements.kinds import (
     Element,
     classes_by_key,
@@ -16,9 +16,9 @@ from ecs.elements.kinds import (
 )
 from ecs.storage.buffers import release_with
 from ecs.storage.layout import WORD, aligned
-from ecs.storage.pages import zeros
-from ecs.storage.pool import Pool
-from ecs.storage.tables import ElementInfo, Place, Tables, append, grow
+from ecs.storage.memory.pages import zeros
+from ecs.storage.memory.pool import Pool
+from ecs.storage.tables import ElementInfo, ElementPlace, Tables, append, grow
 
 
 class SparseSet:
@@ -119,7 +119,7 @@ class Registry:
     def _widen_places(self, width: int) -> None:
         tables = self._tables
         rows, old_width = tables.archetype_count, tables.places_per_archetype
-        places = Place._schema_.fresh((rows, width))
+        places = ElementPlace._schema_.fresh((rows, width))
         places[:, :old_width] = tables._stored("places")[: rows * old_width].reshape(rows, old_width)
         tables.places, tables.places_per_archetype = places.reshape(-1), width
 

@@ -2,8 +2,7 @@
 
 from ecs.elements.addresses import address_of
 from ecs.elements.entity import Entity
-from ecs.jit.kernel import entry, helper, inlined
-from ecs.jit.primitives import (
+from ecs.jit.instructions.primitives import (
     copy_bytes,
     load_i32,
     load_i64,
@@ -13,13 +12,14 @@ from ecs.jit.primitives import (
     store_i64,
     store_u8,
 )
+from ecs.jit.kernel import entry, helper, inlined
 from ecs.storage.tables import (
     ABSENT,
     HANDLE_BYTES,
     NO_CHUNK,
-    Chunk,
+    ChunkEntry,
     ElementInfo,
-    Place,
+    ElementPlace,
     Slot,
     Tables,
 )
@@ -30,7 +30,7 @@ PREFETCH_AHEAD = 24  # Entities. About one memory latency's worth of work.
 
 
 @inlined
-def place_of(tables: Tables, archetype: int, element: int) -> Place:
+def place_of(tables: Tables, archetype: int, element: int) -> ElementPlace:
     return tables.places[archetype * tables.places_per_archetype + element]
 
 
@@ -48,7 +48,7 @@ def prefetch_slot(tables: Tables, word: int) -> None:
 
 
 @inlined
-def handles_address(tables: Tables, chunk: Chunk) -> int:
+def handles_address(tables: Tables, chunk: ChunkEntry) -> int:
     return chunk.address + tables.archetypes[chunk.archetype].header_bytes
 
 
@@ -88,7 +88,7 @@ def sparse_address(info: ElementInfo, index: int) -> int:
 
 
 @helper
-def locate_row(tables: Tables, element: int, chunk: Chunk, row: int, enabled_only: bool) -> int:
+def locate_row(tables: Tables, element: int, chunk: ChunkEntry, row: int, enabled_only: bool) -> int:
     """The address of a row's element, or zero. An element with no bytes has some address that is not zero."""
     info = tables.elements[element]
     if info.is_sparse:

@@ -7,8 +7,7 @@ from ecs.elements.addresses import address_of
 from ecs.elements.column import Column
 from ecs.elements.fields import i32, i64
 from ecs.elements.state import State, Struct
-from ecs.jit.kernel import entry, helper, inlined
-from ecs.jit.primitives import (
+from ecs.jit.instructions.primitives import (
     copy_bytes,
     fill_bytes,
     load_i32,
@@ -16,8 +15,9 @@ from ecs.jit.primitives import (
     store_i64,
     store_u8,
 )
+from ecs.jit.kernel import entry, helper, inlined
 from ecs.storage.rows import copy_value, get_bit, handles_address, locate_row, place_of
-from ecs.storage.tables import ABSENT, HANDLE_BYTES, HANDLES, NO_CHUNK, Chunk, Tables
+from ecs.storage.tables import ABSENT, HANDLE_BYTES, HANDLES, NO_CHUNK, ChunkEntry, Tables
 
 ALL, ANY, NONE = 0, 1, 2
 NO_ROOM = -1
@@ -55,7 +55,7 @@ def _note(mask: int, row: int, role: int, present: bool) -> None:
 
 
 @helper
-def fill_mask(tables: Tables, terms: Column[Term], chunk: Chunk, mask: int) -> int:
+def fill_mask(tables: Tables, terms: Column[Term], chunk: ChunkEntry, mask: int) -> int:
     """Write one byte a row, 1 where every term holds, and give how many do."""
     rows, start = chunk.count, NOT_RULED_OUT | HAS_ONE
     for term in terms:

@@ -3,10 +3,10 @@
 import numpy as np
 
 from ecs.elements.addresses import address_of
-from ecs.elements.fields import Choice, Number
+from ecs.elements.fields import EnumField, Number
 from ecs.elements.kinds import Element, Fragment
+from ecs.jit.instructions.primitives import copy_bytes, load_i32, load_i64, load_u8, store_u8
 from ecs.jit.kernel import entry, helper
-from ecs.jit.primitives import copy_bytes, load_i32, load_i64, load_u8, store_u8
 from ecs.storage.rows import copy_value, get_bit, place_of, set_bit
 from ecs.storage.scans import Selection, transfer
 from ecs.storage.storage import Storage
@@ -17,7 +17,7 @@ def why_not_sortable(cls: type[Element]) -> str | None:
     fields = list(cls._schema_.fields.values())
     if not issubclass(cls, Fragment) or cls._sparse_ or cls._objects_:
         return f"rows are sorted by a fragment that has a column, and {cls.__name__} is a {cls._schema_.kind}"
-    if len(fields) != 1 or not isinstance(fields[0].type, Number | Choice):
+    if len(fields) != 1 or not isinstance(fields[0].type, Number | EnumField):
         return f"rows are sorted by a fragment with one numeric field, not by {cls._schema_.description}"
     return None
 

@@ -1,7 +1,7 @@
 """Adding and removing sparse elements. Values are packed, and removal fills the hole from the end."""
 
+from ecs.jit.instructions.primitives import copy_bytes, load_i32, store_i32
 from ecs.jit.kernel import helper
-from ecs.jit.primitives import copy_bytes, load_i32, store_i32
 from ecs.storage.tables import ElementInfo
 
 

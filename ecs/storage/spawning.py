@@ -3,8 +3,8 @@
 from ecs.elements.addresses import column_at, word_of
 from ecs.elements.fields import i64
 from ecs.elements.state import Struct
+from ecs.jit.instructions.primitives import copy_bytes, store_i64
 from ecs.jit.kernel import entry, helper
-from ecs.jit.primitives import copy_bytes, store_i64
 from ecs.storage.chunks import chunk_with_room, take_slot
 from ecs.storage.rows import place_of, set_bit
 from ecs.storage.tables import HANDLE_BYTES, Tables

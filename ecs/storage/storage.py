@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 
 from ecs.elements.addresses import address_of, word_number, words_view
-from ecs.elements.buffer import Buffer
 from ecs.elements.column import handles as as_batch
 from ecs.elements.column import view
+from ecs.elements.interplay.buffer import Buffer
 from ecs.elements.kinds import Element, element_class
 from ecs.elements.resource import Resource
 from ecs.errors import DeadEntityError, MissingElementError, StructuralChangeError
 from ecs.storage.archetypes import Archetypes, KnownArchetype
 from ecs.storage.buffers import read_slots, write_slots
 from ecs.storage.layout import Layout, check_chunk_settings
+from ecs.storage.memory.pool import Pool
 from ecs.storage.moves import MoveList, apply_moves, plan_merges
-from ecs.storage.pool import Pool
 from ecs.storage.registry import Registry
 from ecs.storage.rows import DEAD, SLOT_BYTES, gather_values, locate_all
 from ecs.storage.scans import NO_ROOM, Selection, list_tasks

@@ -9,7 +9,7 @@ from ecs.elements.column import Column
 from ecs.elements.fields import i32, i64, u32
 from ecs.elements.resource import Resource
 from ecs.elements.state import State, Struct
-from ecs.storage.pages import zeros
+from ecs.storage.memory.pages import zeros
 
 NO_CHUNK = 0  # Chunk 0 is never used, so a zeroed slot is free and a zeroed link ends a list.
 MOVING = -1  # A slot's chunk during a flush, while its `row` is the number of its move.
@@ -30,7 +30,7 @@ class Slot(Struct):
     row: i32
 
 
-class Chunk(Struct):
+class ChunkEntry(Struct):
     address: i64
     stamp: i64  # A version that counts for every column.
     sequence: i64  # Rises along an archetype's list.
@@ -57,7 +57,7 @@ class Archetype(Struct):
     member_count: i32  # Its elements that have a column or an enable mask, as a range of `Tables.members`.
 
 
-class Place(Struct):
+class ElementPlace(Struct):
     """Where one archetype keeps one element. Offsets are from the start of a chunk."""
 
     shared: i64  # The address of a shared value.
@@ -89,10 +89,10 @@ class ElementInfo(Struct):
 
 class Tables(State):
     slots: Column[Slot]
-    chunks: Column[Chunk]
+    chunks: Column[ChunkEntry]
     archetypes: Column[Archetype]
     elements: Column[ElementInfo]
-    places: Column[Place]  # One row of `places_per_archetype` for each archetype.
+    places: Column[ElementPlace]  # One row of `places_per_archetype` for each archetype.
     members: NDArray[np.int64]
     handle_offsets: NDArray[np.int64]
     sparse_elements: NDArray[np.int64]

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ecs.elements.buffer import Buffer
 from ecs.elements.column import Column, handles, view
 from ecs.elements.entity import Entity
+from ecs.elements.interplay.buffer import Buffer
+from ecs.elements.interplay.relation import guarded
 from ecs.elements.kinds import Element, Fragment, is_shared
-from ecs.elements.relation import guarded
 from ecs.elements.resource import read_only
-from ecs.storage.pool import Pin
+from ecs.storage.memory.pool import Pin
 from ecs.storage.storage import Storage
 from ecs.storage.tables import INDEX
 

@@ -23,7 +23,8 @@ from ecs.commands.recording import (
 )
 from ecs.commands.stream import BufferList, code_of
 from ecs.elements.addresses import address_of
-from ecs.elements.buffer import Buffer
+from ecs.elements.interplay.buffer import Buffer
+from ecs.elements.interplay.relation import Relation
 from ecs.elements.kinds import (
     ChunkFragment,
     Element,
@@ -31,7 +32,6 @@ from ecs.elements.kinds import (
     is_shared,
     stored_bytes,
 )
-from ecs.elements.relation import Relation
 from ecs.jit.interrupts import HeldInterrupt
 from ecs.relations.index import targets_of
 from ecs.schedule.scheduler import Scheduler

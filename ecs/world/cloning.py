@@ -16,7 +16,7 @@ from ecs.schedule.scheduler import Scheduler
 from ecs.snapshots.container import bytes_of
 from ecs.storage.buffers import duplicate_blocks, release_with
 from ecs.storage.layout import ALIGNMENT
-from ecs.storage.pages import zeros
+from ecs.storage.memory.pages import zeros
 from ecs.storage.storage import Storage
 from ecs.storage.tables import HANDLE_BYTES
 

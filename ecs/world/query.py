@@ -11,12 +11,12 @@ import numpy as np
 from ecs import display
 from ecs.commands.recording import values_for
 from ecs.elements.addresses import address_of
-from ecs.elements.buffer import Buffer
 from ecs.elements.column import Column, handles, view
 from ecs.elements.entity import Entity
 from ecs.elements.fields import ENTITY_FIELD
+from ecs.elements.interplay.buffer import Buffer
+from ecs.elements.interplay.relation import Relation
 from ecs.elements.kinds import ConstSharedFragment, Element, Fragment, element_class
-from ecs.elements.relation import Relation
 from ecs.elements.resource import read_only
 from ecs.errors import MissingElementError, counted
 from ecs.parameters.annotations import Marker

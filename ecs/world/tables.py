@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ecs.elements.fields import ENTITY_FIELD, NAME_FIELD, Choice, FieldType, FixedArray, Number
+from ecs.elements.fields import ENTITY_FIELD, NAME_FIELD, EnumField, FieldType, FixedArray, Number
 from ecs.elements.schema import Schema
 
 
@@ -27,7 +27,7 @@ def flatten(name: str, of: FieldType, values: np.ndarray) -> Iterator[tuple[str,
             yield from flatten(f"{name}[{index}]", of.of, values[:, index])
     elif of is ENTITY_FIELD:
         yield from ((f"{name}.{part}", values[part].copy()) for part in ("index", "serial"))
-    elif of is NAME_FIELD or isinstance(of, Choice):
+    elif of is NAME_FIELD or isinstance(of, EnumField):
         distinct, positions = np.unique(values, return_inverse=True)
         items = (of.item(each) for each in distinct)
         yield name, np.array([str(getattr(item, "name", item)) for item in items], object)[positions]

@@ -11,13 +11,13 @@ import numpy as np
 
 from ecs.commands import stream
 from ecs.commands.recording import ElementOrClass, Entities, class_of, refuse, signal_value, words_of
-from ecs.elements.buffer import Buffer
 from ecs.elements.column import Column, handles
 from ecs.elements.entity import Entity, as_handles
+from ecs.elements.interplay.buffer import Buffer
+from ecs.elements.interplay.message import Message
+from ecs.elements.interplay.relation import Relation
 from ecs.elements.kinds import Element, element_class, is_shared
-from ecs.elements.message import Message
 from ecs.elements.record import Record
-from ecs.elements.relation import Relation
 from ecs.elements.resource import Resource
 from ecs.errors import counted
 from ecs.execution.clock import Time
@@ -25,8 +25,8 @@ from ecs.execution.context import Context
 from ecs.grids.declaration import Grid
 from ecs.grids.reader import GridReader
 from ecs.grids.state import Grids
+from ecs.jit.instructions.primitives import signed
 from ecs.jit.interrupts import HeldInterrupt
-from ecs.jit.primitives import signed
 from ecs.kernels.processor import Processor, Types, as_tuple
 from ecs.measuring.history import Histories
 from ecs.messages.mail import Mail

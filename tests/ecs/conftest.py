@@ -7,8 +7,8 @@ import pytest
 import ecs
 from ecs.execution.hooks import share_code
 from ecs.jit.codes import call_by_address
+from ecs.jit.instructions.primitives import store_u8
 from ecs.jit.kernel import entry
-from ecs.jit.primitives import store_u8
 from ecs.kernels import compiler
 
 

@@ -13,9 +13,9 @@ from numba.core import cgutils, ir
 from numba.core.imputils import impl_ret_borrowed
 
 from ecs.elements.schema import Schema
-from ecs.jit import passes
+from ecs.jit.compiling import passes
+from ecs.jit.compiling.passes import STORES, Body, inputs_of, kind_of
 from ecs.jit.native import I64, POINTER, Typed, native, refusal
-from ecs.jit.passes import STORES, Body, inputs_of, kind_of
 from ecs.jit.values import memory
 from ecs.jit.values.records import IS_A_VALUE
 from ecs.jit.values.types import (

@@ -10,7 +10,7 @@ from numba.core.imputils import iternext_impl
 from numba.cpython import slicing
 from numba.extending import lower_builtin
 
-from ecs.jit.indices import checked
+from ecs.jit.compiling.indices import checked
 from ecs.jit.native import I64, Typed, as_i64, native, refusal
 from ecs.jit.values import memory
 from ecs.jit.values.records import fields_of, require_writable, why_fixed

@@ -10,8 +10,8 @@ from numba.core import cgutils
 
 from ecs.elements.fields import (
     ArraySlot,
-    Choice,
     EntityField,
+    EnumField,
     FieldType,
     FixedArray,
     NameField,
@@ -53,7 +53,7 @@ def from_stored(context: Any, builder: Any, of: FieldType, stored: Any) -> Any:
     if isinstance(of, FixedArray):
         items = [from_stored(context, builder, of.of, item) for item in cgutils.unpack_tuple(builder, stored)]
         return context.make_tuple(builder, value_type(of), items)
-    if isinstance(of, Choice):
+    if isinstance(of, EnumField):
         return builder.sext(stored, I64) if stored.type != I64 else stored
     return builder.icmp_unsigned("!=", stored, I8(0)) if of.dtype.kind == "b" else stored
 
@@ -119,8 +119,8 @@ def can_store(of: FieldType, source: Any) -> bool:
     if isinstance(of, NameField):
         return source == NAME or isinstance(source, types.StringLiteral)
     if isinstance(source, types.IntEnumMember):
-        return not isinstance(of, Choice) or source.instance_class.__name__ == of.cls.__name__
-    numbers = types.Integer if isinstance(of, Choice) else types.Integer | types.Float | types.Boolean
+        return not isinstance(of, EnumField) or source.instance_class.__name__ == of.cls.__name__
+    numbers = types.Integer if isinstance(of, EnumField) else types.Integer | types.Float | types.Boolean
     return not isinstance(of, ArraySlot) and isinstance(source, numbers)
 
 
@@ -137,7 +137,7 @@ def to_stored(context: Any, builder: Any, of: FieldType, source: Any, value: Any
     if isinstance(of, EntityField | NameField):
         return value
     source = source.dtype if isinstance(source, types.IntEnumMember) else source
-    if isinstance(of, Choice):
+    if isinstance(of, EnumField):
         return context.cast(builder, value, source, types.int32 if of.dtype.itemsize == 4 else types.int64)
     cast = context.cast(builder, value, source, value_type(of))
     return builder.zext(cast, I8) if of.dtype.kind == "b" else cast

@@ -12,10 +12,11 @@ from numba.extending import is_jitted, lower_builtin
 
 from ecs.elements.schema import Schema, member_of
 from ecs.elements.vectors import VectorField
-from ecs.jit import internals, passes
-from ecs.jit.copies import copy_method
+from ecs.jit import internals
+from ecs.jit.compiling import passes
+from ecs.jit.compiling.copies import copy_method
+from ecs.jit.compiling.passes import Body
 from ecs.jit.native import refusal
-from ecs.jit.passes import Body
 from ecs.jit.values.types import ClassType, RefType, ValueType
 
 

@@ -11,10 +11,10 @@ from numba.core import ir
 from ecs.elements.fields import ArraySlot, BufferSlot, Number
 from ecs.elements.schema import Schema
 from ecs.elements.vectors import TWO_ROTATIONS
-from ecs.jit import passes
 from ecs.jit.buffers import BufferType
-from ecs.jit.findings import Finding
-from ecs.jit.passes import STORES, Body, kind_of
+from ecs.jit.compiling import passes
+from ecs.jit.compiling.findings import Finding
+from ecs.jit.compiling.passes import STORES, Body, kind_of
 from ecs.jit.values.transforms import multiplies_rotations
 from ecs.jit.values.types import ClassType, Described
 

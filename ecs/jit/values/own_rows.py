@@ -29,7 +29,7 @@ class OwnRowsType(Described):
 
 
 @register_model(OwnRowsType)
-class _Model(models.StructModel):
+class _OwnRowsModel(models.StructModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
         super().__init__(
             manager, numba_type, [("resource", types.voidptr), ("first", types.intp), ("count", types.intp)]
@@ -52,7 +52,7 @@ def _own_rows(kind: Any, resource: Any, first: Any, count: Any) -> Typed:
 
 
 @templates.infer_getattr
-class _Fields(templates.AttributeTemplate):
+class _OwnRowFields(templates.AttributeTemplate):
     key = OwnRowsType
 
     def generic_resolve(self, owner: OwnRowsType, name: str) -> Any:

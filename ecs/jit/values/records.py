@@ -13,7 +13,7 @@ from ecs.elements.schema import Field, Schema
 from ecs.elements.vectors import AXES, VectorField
 from ecs.errors import suggest
 from ecs.jit import internals
-from ecs.jit.copies import call_helper
+from ecs.jit.compiling.copies import call_helper
 from ecs.jit.kernel import helper
 from ecs.jit.native import I64, Typed, native, refusal
 from ecs.jit.values import memory, methods

@@ -22,7 +22,7 @@ LOW_HALF = 2**32 - 1
 
 
 @templates.infer_getattr
-class _Attributes(templates.AttributeTemplate):
+class _WordAttributes(templates.AttributeTemplate):
     key = WordType
 
     def generic_resolve(self, owner: WordType, name: str) -> Any:

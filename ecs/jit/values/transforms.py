@@ -8,16 +8,17 @@ from numba.core.typing import templates
 from numba.extending import lower_cast, lower_getattr, lower_setattr
 
 from ecs.elements.vectors import AXES, COMPONENT, Quat
-from ecs.jit import internals, passes
+from ecs.jit import internals
+from ecs.jit.compiling import passes
+from ecs.jit.compiling.passes import Body
 from ecs.jit.native import POINTER, Typed, native, refusal
-from ecs.jit.passes import Body
 from ecs.jit.values import memory, methods
 from ecs.jit.values.types import VectorArrayType, VectorType
 from ecs.jit.values.vectors import IN_PLACE, vector_type
 
 
 @templates.infer_getattr
-class _Attributes(templates.AttributeTemplate):
+class _VectorArrayAttributes(templates.AttributeTemplate):
     key = VectorArrayType
 
     def generic_resolve(self, owner: VectorArrayType, name: str) -> Any:

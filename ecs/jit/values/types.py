@@ -9,8 +9,8 @@ from numba.extending import models, register_model
 
 from ecs.elements.fields import (
     ArraySlot,
-    Choice,
     EntityField,
+    EnumField,
     FieldType,
     FixedArray,
     NameField,
@@ -237,7 +237,7 @@ def value_type(of: FieldType) -> Any:
         return VectorType(of)
     if isinstance(of, FixedArray):
         return types.UniTuple(value_type(of.of), of.length)
-    if isinstance(of, Choice):
+    if isinstance(of, EnumField):
         return types.IntEnumMember(of.cls, types.int64)
     if isinstance(of, EntityField | NameField):
         return ENTITY if isinstance(of, EntityField) else NAME

@@ -15,8 +15,8 @@ from numba.core.imputils import iternext_impl, lower_constant
 from numba.extending import NativeValue, box, lower_builtin, overload, typeof_impl, unbox
 
 from ecs.elements.vectors import COMPONENT, Quat, Vec2, Vec3, Vector
-from ecs.jit.copies import Mode, copy_method
-from ecs.jit.indices import checked
+from ecs.jit.compiling.copies import Mode, copy_method
+from ecs.jit.compiling.indices import checked
 from ecs.jit.internals import emit_helper_call
 from ecs.jit.native import I64, Typed, as_i64, native, native_for, refusal
 from ecs.jit.values import memory

@@ -9,9 +9,9 @@ usual way.
 from ecs.elements.addresses import local_copy, record_at
 from ecs.elements.fields import f32, i16, i32, i64
 from ecs.elements.state import Struct
+from ecs.jit.instructions.lanes import LANES, as_f32, count_bits, load_f32, load_floats, seldom
+from ecs.jit.instructions.primitives import prefetch, prefetch_for_later
 from ecs.jit.kernel import helper, inlined
-from ecs.jit.lanes import LANES, as_f32, count_bits, load_f32, load_floats, seldom
-from ecs.jit.primitives import prefetch, prefetch_for_later
 from ecs.spaces.geometry import VAST, block_after, first_lanes, is_clear, largest_square, post_of, reach_of, slice_of
 from ecs.spaces.index import INDEX, SpaceIndex, X, Y, Z, column, slicing_at, strip_at
 from ecs.spaces.searches.search import Search
@@ -53,14 +53,18 @@ class Expected(Struct):
     end: i16
 
 
-class Window(Struct):
+class ForecastWindow(Struct):
     start: i32  # At first, its strip and its row. Then the whole of that strip.
     end: i32
     block: i32  # These two serve only to narrow it.
     x: f32
 
 
-HEADER_BYTES, EXPECTED_BYTES, WINDOW_BYTES = 128, Expected._schema_.dtype.itemsize, Window._schema_.dtype.itemsize
+HEADER_BYTES, EXPECTED_BYTES, WINDOW_BYTES = (
+    128,
+    Expected._schema_.dtype.itemsize,
+    ForecastWindow._schema_.dtype.itemsize,
+)
 FORECAST_BYTES = HEADER_BYTES + EXPECTED_BYTES * (ROWS + 1) + WINDOW_BYTES * (WINDOWS + MOST_SLICES**2 + AHEAD)
 
 
@@ -81,8 +85,8 @@ def expected_at(forecast: int, number: int) -> Expected:
 
 
 @inlined
-def window_at(forecast: int, number: int) -> Window:
-    return record_at(Window, forecast + HEADER_BYTES + EXPECTED_BYTES * (ROWS + 1) + WINDOW_BYTES * number)
+def window_at(forecast: int, number: int) -> ForecastWindow:
+    return record_at(ForecastWindow, forecast + HEADER_BYTES + EXPECTED_BYTES * (ROWS + 1) + WINDOW_BYTES * number)
 
 
 @inlined

@@ -9,9 +9,9 @@ from ecs.elements.entity import Entity
 from ecs.elements.fields import f32, f64, i32, i64
 from ecs.elements.state import Struct
 from ecs.jit.codes import call_by_address
+from ecs.jit.instructions.lanes import LANES, as_f32, count_bits, list_lanes, load_f32, load_floats, load_integers
+from ecs.jit.instructions.primitives import fill_bytes, load_u8
 from ecs.jit.kernel import entry, inlined
-from ecs.jit.lanes import LANES, as_f32, count_bits, list_lanes, load_f32, load_floats, load_integers
-from ecs.jit.primitives import fill_bytes, load_u8
 from ecs.spaces.geometry import (
     ROUNDING,
     TINY,

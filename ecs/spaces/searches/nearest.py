@@ -3,9 +3,18 @@
 import math
 
 from ecs.elements.addresses import local_copy, record_at
+from ecs.jit.instructions.lanes import (
+    LANES,
+    as_f32,
+    bits_of,
+    from_bits,
+    least_bits,
+    load_f32,
+    load_integers,
+    lowest_bit,
+)
+from ecs.jit.instructions.primitives import load_i32, load_i64, store_i32, store_i64
 from ecs.jit.kernel import entry, helper, inlined
-from ecs.jit.lanes import LANES, as_f32, bits_of, from_bits, least_bits, load_f32, load_integers, lowest_bit
-from ecs.jit.primitives import load_i32, load_i64, store_i32, store_i64
 from ecs.spaces.geometry import (
     HAS_Z,
     LARGEST_F32,

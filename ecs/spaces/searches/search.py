@@ -6,8 +6,8 @@ from ecs.elements.addresses import record_at
 from ecs.elements.entity import Entity
 from ecs.elements.fields import f32, f64, i32, i64
 from ecs.elements.state import Struct
+from ecs.jit.instructions.lanes import LANES, as_f32
 from ecs.jit.kernel import helper, inlined
-from ecs.jit.lanes import LANES, as_f32
 from ecs.spaces.geometry import folded, is_finite
 from ecs.spaces.index import SMALL_ARENA, SpaceIndex, find_arena
 from ecs.spaces.numbers import read_integer

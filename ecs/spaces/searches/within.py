@@ -3,8 +3,8 @@
 import math
 
 from ecs.elements.addresses import address_of, local_copy, record_at
+from ecs.jit.instructions.lanes import LANES, as_f32, count_bits, list_lanes, load_f32, load_integers
 from ecs.jit.kernel import entry, helper, inlined
-from ecs.jit.lanes import LANES, as_f32, count_bits, list_lanes, load_f32, load_integers
 from ecs.spaces.geometry import (
     HAS_Z,
     IS_VAST,

@@ -5,11 +5,11 @@ import weakref
 import numpy as np
 
 from ecs.elements.addresses import address_of
-from ecs.elements.buffer import Buffer
+from ecs.elements.interplay.buffer import Buffer
+from ecs.jit.instructions.primitives import copy_bytes, load_i32, load_i64, store_i64
 from ecs.jit.kernel import entry
-from ecs.jit.primitives import copy_bytes, load_i32, load_i64, store_i64
 from ecs.storage.buffers.slots import CAPACITY, CONTENT, assign, column_of, items_of, length_of, release
-from ecs.storage.pool import Pool
+from ecs.storage.memory.pool import Pool
 from ecs.storage.tables import Tables
 
 MEASURE, RELEASE, DUPLICATE = range(3)

@@ -6,8 +6,8 @@ Items are read as values, and the slot is looked at afresh each time. So nothing
 from typing import Any
 
 from ecs.jit.buffers import BufferType, ItemsView, as_position, compile_buffers_as, require_writable
-from ecs.jit.heap import move_bytes
-from ecs.jit.primitives import copy_bytes, load_i32, store_i32
+from ecs.jit.instructions.heap import move_bytes
+from ecs.jit.instructions.primitives import copy_bytes, load_i32, store_i32
 from ecs.jit.values.markers import load, raise_about, refuse_to_compile, size_of, store
 from ecs.jit.views import IterableView
 from ecs.storage.buffers.slots import CAPACITY, enlarge, items_of, length_of

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ecs.elements.addresses import array_at
-from ecs.elements.buffer import Buffer, Items
-from ecs.jit.primitives import load_i32, store_i32
+from ecs.elements.interplay.buffer import Buffer, Items
+from ecs.jit.instructions.primitives import load_i32, store_i32
 from ecs.storage.buffers.slots import CAPACITY, enlarge, items_of, length_of
 from ecs.storage.storage import Storage
 

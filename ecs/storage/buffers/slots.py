@@ -5,11 +5,11 @@ a block on the heap follows, and the slot owns that block. So zeroes are an empt
 """
 
 from ecs.elements.fields import BufferSlot
-from ecs.jit.heap import deallocate
+from ecs.jit.instructions.heap import deallocate
+from ecs.jit.instructions.primitives import copy_bytes, load_i32, load_i64, reallocate, store_i32, store_i64
 from ecs.jit.kernel import helper, inlined
-from ecs.jit.primitives import copy_bytes, load_i32, load_i64, reallocate, store_i32, store_i64
 from ecs.storage.rows import place_of
-from ecs.storage.tables import ABSENT, Chunk, ElementInfo, Tables
+from ecs.storage.tables import ABSENT, ChunkEntry, ElementInfo, Tables
 
 CAPACITY, CONTENT = 4, BufferSlot.HEADER_BYTES
 MOST_ITEMS, FEWEST_ON_THE_HEAP = BufferSlot.MOST_ITEMS, 4
@@ -64,7 +64,7 @@ def assign(slot: int, info: ElementInfo, items: int, count: int) -> bool:
 
 
 @inlined
-def column_of(tables: Tables, chunk: Chunk, element: int) -> int:
+def column_of(tables: Tables, chunk: ChunkEntry, element: int) -> int:
     """The address of a chunk's first slot, or zero if it has none."""
     offset = place_of(tables, chunk.archetype, element).offset
     return 0 if offset == ABSENT else chunk.address + offset

@@ -12,7 +12,7 @@ import pytest
 from numba.extending import overload
 
 import ecs
-from ecs.jit import disk
+from ecs.jit.compiling import disk
 
 ROOT = Path(__file__).parents[3]
 PROGRAM = """

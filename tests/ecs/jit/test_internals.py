@@ -13,7 +13,7 @@ import ecs
 from ecs import Write, f32
 from ecs.elements.addresses import address_of
 from ecs.jit.codes import guarded_call, reraise
-from ecs.jit.primitives import mix, nanoseconds
+from ecs.jit.instructions.primitives import mix, nanoseconds
 
 
 @njit

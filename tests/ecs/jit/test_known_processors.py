@@ -8,7 +8,7 @@ from numba import njit
 
 import ecs
 from ecs import Vec2, Write, f64
-from ecs.jit.reach import Reach
+from ecs.jit.compiling.dependency_hash import DependencyHash
 from ecs.kernels import compiler
 
 
@@ -60,11 +60,11 @@ EDITS = {
 
 @pytest.mark.parametrize("edit", EDITS.values(), ids=EDITS)
 def test_whatever_changes_the_hash_is_noticed(model, edit):
-    reach = Reach(njit(model[1]))
-    assert reach.is_current()
+    dependencies = DependencyHash(njit(model[1]))
+    assert dependencies.is_current()
     edit(*model)
-    assert Reach(njit(model[1])).key != reach.key
-    assert not reach.is_current()
+    assert DependencyHash(njit(model[1])).key != dependencies.key
+    assert not dependencies.is_current()
 
 
 def test_a_new_world_hashes_only_what_has_changed(model, monkeypatch):

@@ -5,7 +5,7 @@ import numpy as np
 
 import ecs
 from ecs.elements.addresses import address_of
-from ecs.jit.lanes import count_bits, least_bits, list_lanes, load_floats, rounded
+from ecs.jit.instructions.lanes import count_bits, least_bits, list_lanes, load_floats, rounded
 
 def chosen(values, out):
     lanes = load_floats(address_of(values))

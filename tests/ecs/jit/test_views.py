@@ -7,7 +7,7 @@ import ecs
 from ecs.elements.addresses import address_of
 from ecs.elements.fields import Number
 from ecs.jit.inline_calls import specialised
-from ecs.jit.primitives import load_i64, store_i64
+from ecs.jit.instructions.primitives import load_i64, store_i64
 from ecs.jit.values.markers import FieldMarker, load, raise_about, read_field, refer, size_of, store
 from ecs.jit.views import Counter, IterableView, View, with_state
 

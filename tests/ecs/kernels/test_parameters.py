@@ -143,7 +143,7 @@ def test_an_output_follows_small_changes_of_count_without_python(world, compiled
     entities, output = world.spawn(20, Mass), world.add_resource(Output(np.zeros(0, int)))
     world.add_processors(ecs.processor(count_visits, compiled=compiled))
     world.step(1.0)
-    monkeypatch.setattr("ecs.parameters.per_row.resize", None)
+    monkeypatch.setattr("ecs.parameters.by_row.per_row.resize", None)
     world.destroy(entities[:3])
     world.step(1.0)
     assert output.items.tolist() == [2] * 17

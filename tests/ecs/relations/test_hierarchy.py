@@ -5,7 +5,7 @@ import pytest
 
 import ecs
 from ecs import ChildOf, Entity, Quat, Transform, Vec3, WorldTransform
-from ecs.parameters import hierarchy
+from ecs.parameters.interplay import hierarchy
 from tests.ecs.kinds import Flag, Mass
 
 

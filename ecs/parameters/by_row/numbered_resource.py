@@ -11,14 +11,14 @@ from ecs.elements.resource import Resource
 from ecs.elements.state import Struct
 from ecs.execution.hooks import DONE, NEEDS_PYTHON, Argument, ArgumentPlan, Run, hook_code
 from ecs.execution.parts import Part
+from ecs.jit.instructions.primitives import load_i64, store_i64
 from ecs.jit.kernel import entry, inlined
-from ecs.jit.primitives import load_i64, store_i64
 from ecs.parameters.annotations import is_subclass
-from ecs.parameters.gather import GatherParameter
+from ecs.parameters.by_row.gather import GatherParameter
+from ecs.parameters.by_row.row_uses import depends_on_row_order, reads_rows
+from ecs.parameters.by_row.rows import RowParameter
 from ecs.parameters.parameter import Parameter
 from ecs.parameters.resource import ResourceParameter
-from ecs.parameters.row_uses import depends_on_row_order, reads_rows
-from ecs.parameters.rows import RowParameter
 from ecs.storage.rows import handles_address
 from ecs.storage.scans import Selection, fill_mask
 from ecs.storage.tables import HANDLE_BYTES, Tables

@@ -9,14 +9,14 @@ import numpy as np
 from ecs.elements.fields import ArraySlot
 from ecs.elements.resource import Resource
 from ecs.execution.hooks import DONE, NEEDS_PYTHON, Argument, ArgumentPlan, Run, hook_code
+from ecs.jit.instructions.primitives import fill_bytes, load_i64, store_i64
 from ecs.jit.kernel import entry
-from ecs.jit.primitives import fill_bytes, load_i64, store_i64
 from ecs.jit.values.own_rows import OwnRowsType, own_rows
 from ecs.parameters.annotations import Marker, marked
 from ecs.parameters.parameter import Grain, Parameter
 from ecs.parameters.resource import ResourceUser, resource_class
 from ecs.parameters.source import SweepSource
-from ecs.parameters.visit import Visit
+from ecs.parameters.visit import ChunkVisit
 from ecs.storage.tables import Tables
 
 SLOT_BYTES, LENGTH_OFFSET = ArraySlot.dtype.itemsize, 8
@@ -100,7 +100,7 @@ class PerRowParameter(ResourceUser):
     def serve(self, run: Run) -> None:
         resize(self.resource, run.query_rows)
 
-    def supplier(self, visit: Visit) -> Callable[[], Any]:
+    def supplier(self, visit: ChunkVisit) -> Callable[[], Any]:
         if self.host.processor.grain is Grain.ENTITY:
             return lambda: OwnRows(self.resource, visit.dense_row)
         return lambda: OwnRows(self.resource, slice(visit.dense_row, visit.dense_row + visit.frame.matching_rows))

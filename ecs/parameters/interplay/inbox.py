@@ -9,22 +9,22 @@ from ecs.elements.addresses import address_of, array_at, record_at
 from ecs.elements.column import Column
 from ecs.elements.entity import Entity
 from ecs.elements.fields import i64
-from ecs.elements.message import Message, received
+from ecs.elements.interplay.message import Message, received
 from ecs.elements.schema import Array
 from ecs.elements.state import Struct
 from ecs.execution.hooks import DONE, NEEDS_THREADS, Argument, ArgumentPlan, Run, hook_code, must_start_threads
+from ecs.jit.instructions.primitives import load_i64, prefetch, store_i64
 from ecs.jit.kernel import entry, inlined
-from ecs.jit.primitives import load_i64, prefetch, store_i64
 from ecs.jit.values.markers import FieldMarker, raise_about, refer, size_of
 from ecs.jit.views import IterableView
 from ecs.messages.inboxes import close_inboxes, open_inboxes
 from ecs.messages.mail import Listener, Mail, sorting_code
 from ecs.messages.queue import BYTES_WORTH_THREADS, END, LENGTH_SHIFT, SPAN_BYTES, Queue
+from ecs.parameters.interplay.send import message_class, refuse_twins
 from ecs.parameters.parameter import Declaration, Grain, Host, Parameter
-from ecs.parameters.send import message_class, refuse_twins
 from ecs.parameters.source import SweepSource
-from ecs.parameters.visit import Visit
-from ecs.storage.blocks import resize
+from ecs.parameters.visit import ChunkVisit
+from ecs.storage.memory.blocks import resize
 from ecs.storage.scans import Selection
 from ecs.storage.tables import INDEX, Tables
 
@@ -166,7 +166,7 @@ class InboxParameter(Parameter, Listener):
         queue = self._mail.mailbox(self.host.processor.name, self.cls).queue
         return ArgumentPlan(state=address_of(queue), before=hook_code(start_reading), after=hook_code(finish_reading))
 
-    def supplier(self, visit: Visit) -> Callable[[], Any]:
+    def supplier(self, visit: ChunkVisit) -> Callable[[], Any]:
         of, reading = FieldMarker(received(self.cls)._schema_), record_at(Reading, visit.address(self))
 
         def copy_of_inbox() -> Inbox[Any]:

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 from ecs.elements.addresses import record_at
 from ecs.elements.entity import Entity
 from ecs.elements.fields import ENTITY_FIELD
-from ecs.elements.message import Message, received
+from ecs.elements.interplay.message import Message, received
 from ecs.execution.hooks import DONE, NEEDS_THREADS, Argument, ArgumentPlan, Run, must_start_threads
 from ecs.jit.inline_calls import specialised
 from ecs.jit.kernel import entry
@@ -18,8 +18,8 @@ from ecs.messages.task_logs import Logging, TaskLogs, log_of, logged_bytes
 from ecs.parameters.annotations import argument_of, is_subclass
 from ecs.parameters.parameter import Declaration, Host, Parameter
 from ecs.parameters.source import SweepSource
-from ecs.parameters.visit import Visit
-from ecs.storage.blocks import Block, append, extend
+from ecs.parameters.visit import ChunkVisit
+from ecs.storage.memory.blocks import Block, append, extend
 from ecs.storage.tables import HANDLE_BYTES, Tables
 
 M = TypeVar("M", bound=Message)
@@ -123,6 +123,6 @@ class SendParameter(Parameter, LogKeeper):
     def argument(self) -> ArgumentPlan:
         return self.task_logs.argument(self._listeners._address, after=post_outboxes)
 
-    def supplier(self, visit: Visit) -> Callable[[], Any]:
+    def supplier(self, visit: ChunkVisit) -> Callable[[], Any]:
         of, outbox = FieldMarker(self.cls._schema_), self.task_logs.lend(visit.task, visit.at_end)
         return lambda: BatchSend(of, outbox, visit.entity)

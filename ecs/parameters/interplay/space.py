@@ -9,10 +9,10 @@ from ecs.elements.addresses import address_of, word_of
 from ecs.elements.entity import Entity
 from ecs.execution.hooks import ArgumentPlan, Run
 from ecs.jit.codes import call_by_address, code_address
-from ecs.jit.stack import stack_memory
+from ecs.jit.instructions.stack import stack_memory
 from ecs.parameters.parameter import Declaration, Grain, Host, Parameter, runs_on_threads
 from ecs.parameters.source import SweepSource
-from ecs.parameters.visit import Visit
+from ecs.parameters.visit import ChunkVisit
 from ecs.spaces.declaration import Space, placing_of
 from ecs.spaces.in_python import PythonSpace
 from ecs.spaces.index import SERIAL, SpaceIndex, Z
@@ -103,7 +103,7 @@ class SpaceParameter(Parameter):
     def serve(self, run: Run) -> None:
         self._state.serve()
 
-    def supplier(self, visit: Visit) -> Callable[[], Any]:
+    def supplier(self, visit: ChunkVisit) -> Callable[[], Any]:
         return lambda: PythonSpace(self._state, visit.entity)
 
     def notice(self, entity: Entity) -> None:

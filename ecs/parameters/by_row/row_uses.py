@@ -7,7 +7,7 @@ from functools import lru_cache
 from types import CodeType, FunctionType, ModuleType
 from typing import NamedTuple
 
-from ecs.jit.reach import closure_values, code_objects, globals_used, is_pinned, names_used
+from ecs.jit.compiling.dependency_hash import closure_values, code_objects, globals_used, is_pinned, names_used
 
 
 class Token(NamedTuple):

@@ -18,12 +18,12 @@ from ecs.messages.deposits import ADD, MAX, MIN, append_deposit, flat_position, 
 from ecs.messages.mail import LogKeeper, Mail
 from ecs.messages.task_logs import Logging, TaskLogs, log_of
 from ecs.parameters.annotations import argument_of
+from ecs.parameters.interplay.send import refuse_twins
 from ecs.parameters.parameter import Declaration, Host, Parameter
 from ecs.parameters.resource import ResourceUser, resource_class
-from ecs.parameters.send import refuse_twins
 from ecs.parameters.source import SweepSource
-from ecs.parameters.visit import Visit
-from ecs.storage.blocks import Block
+from ecs.parameters.visit import ChunkVisit
+from ecs.storage.memory.blocks import Block
 from ecs.storage.tables import Tables
 
 R = TypeVar("R", bound=Resource)
@@ -129,7 +129,7 @@ class DepositParameter(ResourceUser, LogKeeper):
     def argument(self) -> ArgumentPlan:
         return self.task_logs.argument(self.resource._address, after=replay_logs)
 
-    def value(self, visit: Visit) -> Any:
+    def value(self, visit: ChunkVisit) -> Any:
         # The log holds addresses, so the arrays must outlive this run even if the function replaces them.
         if self._lent[0] != (version := self.host.context.run.version):
             self._lent = version, []

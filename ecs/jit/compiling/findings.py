@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ecs.errors import ProcessorWarning
-from ecs.jit.reach import closure_values, code_objects, globals_used
+from ecs.jit.compiling.dependency_hash import closure_values, code_objects, globals_used
 
 HIDDEN_GENERATORS = {
     id(random.random.__self__): "the standard library's random",  # type: ignore[attr-defined]

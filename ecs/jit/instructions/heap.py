@@ -7,8 +7,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
+from ecs.jit.instructions.primitives import free
 from ecs.jit.native import POINTER, Typed, as_i64, as_pointer, native
-from ecs.jit.primitives import free
 
 
 def deallocate(address: int) -> None:

@@ -19,7 +19,7 @@ from ecs.jit.kernel import entry
 from ecs.parameters.annotations import Marker, marked
 from ecs.parameters.parameter import Declaration, Host, Parameter
 from ecs.parameters.source import SweepSource
-from ecs.parameters.visit import Visit
+from ecs.parameters.visit import ChunkVisit
 from ecs.storage.scans import Selection, transfer
 from ecs.storage.tables import HANDLES, Tables
 
@@ -97,5 +97,5 @@ class GatherParameter(Parameter):
     def nbytes(self) -> int:
         return self._copy.nbytes
 
-    def value(self, visit: Visit) -> Any:
+    def value(self, visit: ChunkVisit) -> Any:
         return view(self.cls._schema_, read_only(self._copy)) if self.cls else handles(read_only(self._copy))

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 from ecs.elements.addresses import word_of
-from ecs.elements.buffer import Buffer
 from ecs.elements.column import Column
 from ecs.elements.entity import Entity
+from ecs.elements.interplay.buffer import Buffer
 from ecs.elements.record import schema_of
 from ecs.jit.values.markers import FieldMarker, refuse_to_compile
 from ecs.parameters.annotations import Marker, argument_of, is_subclass, marked
@@ -16,7 +16,7 @@ from ecs.parameters.entity_index import Index, find_anywhere
 from ecs.parameters.lookup import Lookup, LookupParameter, PythonLookup, note_write
 from ecs.parameters.parameter import Grain, Parameter
 from ecs.parameters.source import SweepSource
-from ecs.parameters.visit import Visit
+from ecs.parameters.visit import ChunkVisit
 from ecs.storage.buffers.compiled import BufferView
 from ecs.storage.buffers.live import live_buffer
 
@@ -52,7 +52,7 @@ class BufferParameter(StoredParameter):
         view = f"{sweep.constant(BufferView)}({_members(sweep, self.cls, self.writable)}, {slot})"
         return self.if_present(view, present)
 
-    def supplier(self, visit: Visit) -> Callable[[], Any]:
+    def supplier(self, visit: ChunkVisit) -> Callable[[], Any]:
         if not visit.chunk.has(self.cls):
             return lambda: None
         storage, present = self.host.context.storage, visit.chunk.present(self.cls)
@@ -101,6 +101,6 @@ class BufferLookupParameter(LookupParameter):
         index = self.index_source(sweep, address, name)
         return sweep.assign(name, f"{view}({index}, {_members(sweep, self.cls, self.writable)})")
 
-    def value(self, visit: Visit) -> Any:
+    def value(self, visit: ChunkVisit) -> Any:
         touched = visit.touched if self.writable else None
         return PythonBufferLookup(self.host.context.storage, self.cls, touched, self.index.version)

@@ -48,7 +48,7 @@ def toolchain() -> bytes:
     )
     digest = hashlib.sha256(repr((sys.version, numba.__version__, llvmlite.__version__, np.__version__)).encode())
     digest.update(repr(settings).encode())
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+    for path in sorted(Path(__file__).parents[2].rglob("*.py")):
         digest.update(path.read_bytes())
     return digest.digest()
 
@@ -123,7 +123,7 @@ def uses_prange(function: FunctionType) -> bool:
     return _mentions(function, ["prange"])
 
 
-class Reach:
+class DependencyHash:
     """The hash of some values and of all that they refer to."""
 
     def __init__(self, *values: object) -> None:
@@ -207,7 +207,7 @@ class Reach:
             self.strings.add(str(value))
         if hasattr(type(value), "_fingerprint_"):
             self._add(type(value)._fingerprint_(value))
-            self._watch(lambda: Reach(type(value)._fingerprint_(value)).key)
+            self._watch(lambda: DependencyHash(type(value)._fingerprint_(value)).key)
         elif isinstance(value, enum.Enum):
             self._add((type(value), value.name))
         elif isinstance(value, np.ndarray) and not is_frozen(value):

@@ -12,14 +12,14 @@ from ecs.elements.fields import ENTITY_FIELD, Number, i64
 from ecs.elements.state import Struct
 from ecs.jit.casts import on_stack
 from ecs.jit.inline_calls import specialised
-from ecs.jit.primitives import mix
+from ecs.jit.instructions.primitives import mix
 from ecs.jit.sequences import as_sequence, detached, require_assignable
 from ecs.jit.values.markers import refuse_to_compile
 from ecs.jit.views import with_state
-from ecs.parameters.distributions import Distributions
+from ecs.parameters.chance.distributions import Distributions
 from ecs.parameters.parameter import Grain, Parameter
 from ecs.parameters.source import SweepSource
-from ecs.parameters.visit import Visit
+from ecs.parameters.visit import ChunkVisit
 
 T = TypeVar("T")
 
@@ -146,6 +146,6 @@ class RandomParameter(Parameter):
         stream = f"{sweep.constant(Stream)}({key}, {sweep.constant(mix)}({key}, {word}), 0)"
         return f"{sweep.constant(view)}({sweep.constant(on_stack)}({stream}))"
 
-    def supplier(self, visit: Visit) -> Callable[[], Any]:
+    def supplier(self, visit: ChunkVisit) -> Callable[[], Any]:
         view, key = RandomSource if self.host.processor.grain is Grain.CHUNK else Random, visit.frame.key
         return lambda: view(Stream(key, mix(key, word_of(visit.entity))))

@@ -10,7 +10,7 @@ from ecs.jit.casts import MASK
 from ecs.parameters.annotations import Marker, argument_of, marked
 from ecs.parameters.parameter import Grain, Parameter
 from ecs.parameters.source import SweepSource
-from ecs.parameters.visit import Visit
+from ecs.parameters.visit import ChunkVisit
 
 
 class EntityParameter(Parameter):
@@ -23,7 +23,7 @@ class EntityParameter(Parameter):
     def source(self, sweep: SweepSource, address: str, name: str) -> str:
         return sweep.entity
 
-    def supplier(self, visit: Visit) -> Callable[[], Any]:
+    def supplier(self, visit: ChunkVisit) -> Callable[[], Any]:
         return lambda: visit.entity
 
 
@@ -37,7 +37,7 @@ class HandlesParameter(Parameter):
     def source(self, sweep: SweepSource, address: str, name: str) -> str:
         return "handles"
 
-    def value(self, visit: Visit) -> Any:
+    def value(self, visit: ChunkVisit) -> Any:
         return visit.chunk.handles()
 
 
@@ -55,7 +55,7 @@ class RowParameter(Parameter):
     def source(self, sweep: SweepSource, address: str, name: str) -> str:
         return "dense" if sweep.per_entity else "frame.first_row"
 
-    def supplier(self, visit: Visit) -> Callable[[], Any]:
+    def supplier(self, visit: ChunkVisit) -> Callable[[], Any]:
         return lambda: visit.dense_row
 
 
@@ -69,5 +69,5 @@ class MaskParameter(Parameter):
     def source(self, sweep: SweepSource, address: str, name: str) -> str:
         return sweep.assign(name, f"cast({sweep.constant(MASK)}, frame.chosen, rows)")
 
-    def value(self, visit: Visit) -> Any:
+    def value(self, visit: ChunkVisit) -> Any:
         return read_only(visit.mask(visit.frame.chosen))

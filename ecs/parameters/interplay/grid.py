@@ -12,13 +12,13 @@ from ecs.grids.occupancy import Occupancy, find_occupant
 from ecs.grids.state import Grids, grid_class
 from ecs.grids.upkeep import PLACING, find_stored, follow, follow_cell, refresh_grid
 from ecs.grids.views import GridView
-from ecs.jit.primitives import load_i32, load_i64, load_u8
+from ecs.jit.instructions.primitives import load_i32, load_i64, load_u8
 from ecs.jit.values.markers import FieldMarker
 from ecs.parameters.annotations import is_subclass
 from ecs.parameters.elements import RecordParameter
 from ecs.parameters.parameter import Host, Parameter
 from ecs.parameters.source import SweepSource, indent
-from ecs.parameters.visit import Visit
+from ecs.parameters.visit import ChunkVisit
 
 LOADS = {1: load_u8, 4: load_i32, 8: load_i64}
 
@@ -88,7 +88,7 @@ class GridParameter(Parameter):
     def serve(self, run: Run) -> None:
         self._state.serve()
 
-    def supplier(self, visit: Visit) -> Callable[[], Any]:
+    def supplier(self, visit: ChunkVisit) -> Callable[[], Any]:
         return lambda: self._state.view().of(visit.entity)
 
     def notice(self, entity: Entity) -> None:

@@ -7,7 +7,7 @@ from ecs.elements.addresses import record_at
 from ecs.elements.column import handles
 from ecs.elements.entity import Entity
 from ecs.elements.fields import ENTITY_FIELD, i64
-from ecs.elements.relation import Relation
+from ecs.elements.interplay.relation import Relation
 from ecs.elements.state import Struct
 from ecs.execution.context import Context
 from ecs.execution.hooks import DONE, Argument, ArgumentPlan, Run, hook_code
@@ -17,7 +17,7 @@ from ecs.jit.views import IterableView, View
 from ecs.parameters.annotations import argument_of, is_subclass
 from ecs.parameters.parameter import Host, Parameter
 from ecs.parameters.source import SweepSource
-from ecs.parameters.visit import Visit
+from ecs.parameters.visit import ChunkVisit
 from ecs.relations.links import Graph, nodes_of, sort_unsorted
 from ecs.storage.rows import is_alive
 from ecs.storage.tables import Tables
@@ -144,5 +144,5 @@ class RelatedParameter(Parameter):
     def argument(self) -> ArgumentPlan:
         return ArgumentPlan(address=self._links.address, before=0 if self.host.in_python else hook_code(put_in_order))
 
-    def value(self, visit: Visit) -> Any:
+    def value(self, visit: ChunkVisit) -> Any:
         return PythonRelated(self.host.context, self.cls)

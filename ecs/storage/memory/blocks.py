@@ -9,9 +9,9 @@ from ecs.elements.addresses import address_of, array_at
 from ecs.elements.fields import i64
 from ecs.elements.schema import Array
 from ecs.elements.state import Struct
+from ecs.jit.instructions.primitives import copy_bytes, free, prefer_huge_pages, reallocate
 from ecs.jit.kernel import helper, inlined
-from ecs.jit.primitives import copy_bytes, free, prefer_huge_pages, reallocate
-from ecs.storage.pages import HUGE_PAGE
+from ecs.storage.memory.pages import HUGE_PAGE
 
 SMALLEST_BLOCK = 256
 KEPT_BLOCK = 65_536

@@ -1,7 +1,7 @@
 """Private copies of a function and its helpers, made just before compiling.
 
 A user's own dispatcher may hold code built from a global that has since changed, or read by Numba's cache
-from an older file. Compiling copies means that the code is always what `Reach` hashed. Each copy is named by
+from an older file. Compiling copies means that the code is always what `DependencyHash` hashed. Each copy is named by
 its hash, so two cached objects never give one symbol two meanings.
 """
 
@@ -16,9 +16,8 @@ import numpy as np
 from numba.extending import is_jitted
 
 from ecs.jit import internals
-from ecs.jit.extremes import STAND_INS
-from ecs.jit.reach import (
-    Reach,
+from ecs.jit.compiling.dependency_hash import (
+    DependencyHash,
     as_dispatcher,
     attributes_used,
     closure_values,
@@ -27,6 +26,7 @@ from ecs.jit.reach import (
     is_frozen,
     is_pinned,
 )
+from ecs.jit.compiling.min_max import STAND_INS
 
 # Only explicit `prange` loops: Numba's other parallel rewrites make sums depend on the number of threads.
 PRANGE_ONLY = dict.fromkeys(("comprehension", "fusion", "inplace_binop", "numpy", "reduction", "setitem", "stencil"), 0)
@@ -76,22 +76,22 @@ def copy_function(function: FunctionType, key: str, mode: Mode) -> FunctionType:
 
 def copy_helper(dispatcher: Any, mode: Mode) -> Any:
     """A dispatcher that compiled code can call, and Python cannot."""
-    reach = Reach(dispatcher)
+    dependencies = DependencyHash(dispatcher)
     mode = mode.overridden_by(dispatcher.targetoptions)
-    if is_pinned(dispatcher.py_func) and not reach.functions:
+    if is_pinned(dispatcher.py_func) and not dependencies.functions:
         mode = replace(mode, checked=False)
-    if (reach.key, mode) in _helpers:
-        return _helpers[reach.key, mode][0]
-    copy = _shell(dispatcher.py_func, Reach(reach.key, repr(mode)).key)
+    if (dependencies.key, mode) in _helpers:
+        return _helpers[dependencies.key, mode][0]
+    copy = _shell(dispatcher.py_func, DependencyHash(dependencies.key, repr(mode)).key)
     helper = internals.Helper(
         copy,
         dispatcher.locals,
         mode.applied_to(dispatcher.targetoptions, mode.checked and not is_pinned(dispatcher.py_func)),
-        standalone=reach.recursive or bool(fixed_signatures(dispatcher)),  # These can be called by address.
+        standalone=dependencies.recursive or bool(fixed_signatures(dispatcher)),  # These can be called by address.
         keeps_literals=not is_pinned(dispatcher.py_func),
     )
     helper.mode = mode
-    _helpers[reach.key, mode] = helper, reach  # Before filling, so that recursion finds it.
+    _helpers[dependencies.key, mode] = helper, dependencies  # Before filling, so that recursion finds it.
     try:
         _fill(copy, dispatcher.py_func, mode)
         if signatures := fixed_signatures(dispatcher):
@@ -99,7 +99,7 @@ def copy_helper(dispatcher: Any, mode: Mode) -> Any:
                 helper.compile(signature)
             helper.disable_compile()
     except BaseException:
-        del _helpers[reach.key, mode]
+        del _helpers[dependencies.key, mode]
         raise
     return helper
 

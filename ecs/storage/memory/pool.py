@@ -6,7 +6,7 @@ import numpy as np
 
 from ecs.elements.addresses import address_of, array_at
 from ecs.storage.layout import ALIGNMENT, aligned
-from ecs.storage.pages import zeros
+from ecs.storage.memory.pages import zeros
 from ecs.storage.tables import Tables, grow
 
 # Each slab adds at least this share of the pool: few enough slabs, and little memory that is never used.

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ecs.elements.addresses import address_of, record_at
-from ecs.elements.relation import ChildOf
+from ecs.elements.interplay.relation import ChildOf
 from ecs.elements.transform import Transform, WorldTransform
 from ecs.execution.hooks import (
     DONE,
@@ -16,14 +16,14 @@ from ecs.execution.hooks import (
     share_code,
     spread,
 )
+from ecs.jit.instructions.primitives import load_i32
 from ecs.jit.kernel import entry
-from ecs.jit.primitives import load_i32
 from ecs.parameters.parameter import Grain, Host, Parameter
 from ecs.parameters.source import SweepSource
-from ecs.parameters.visit import Visit
-from ecs.relations.levels import TASKS_IN_STEP, Levels, refresh, stamp_world_transforms
+from ecs.parameters.visit import ChunkVisit
+from ecs.relations.levels import TASKS_IN_STEP, HierarchyLevels, refresh, stamp_world_transforms
 from ecs.relations.transforms import compose_tasks
-from ecs.storage.blocks import Block, free_with
+from ecs.storage.memory.blocks import Block, free_with
 from ecs.storage.tables import Tables
 
 
@@ -33,7 +33,7 @@ class Hierarchy:
 
 @entry
 def propagate(tables: Tables, run: Run, argument: Argument) -> int:
-    levels = record_at(Levels, argument.state)
+    levels = record_at(HierarchyLevels, argument.state)
     refresh(tables, levels)
     starts = levels.level_starts
     for at in range(starts.address, starts.address + starts.size - 4, 4):
@@ -63,8 +63,8 @@ class HierarchyParameter(Parameter):
     def bind(self, host: Host) -> None:
         super().bind(host)
         number, links = host.context.storage.elements.number, host.context.relations.links_of(ChildOf)
-        self._levels = Levels(links.address, number(Transform), number(WorldTransform))
-        fields = (self._levels[name] for name in Levels._schema_.fields)
+        self._levels = HierarchyLevels(links.address, number(Transform), number(WorldTransform))
+        fields = (self._levels[name] for name in HierarchyLevels._schema_.fields)
         self._blocks = free_with(self, [each for each in fields if isinstance(each, Block)])
 
     def argument(self) -> ArgumentPlan:
@@ -75,5 +75,5 @@ class HierarchyParameter(Parameter):
     def nbytes(self) -> int:
         return sum(each.capacity for each in self._blocks)
 
-    def value(self, visit: Visit) -> Any:
+    def value(self, visit: ChunkVisit) -> Any:
         return None

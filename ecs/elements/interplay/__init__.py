@@ -1,0 +1,1 @@
+"""The kinds of record through which entities deal with each other."""

@@ -1,0 +1,1 @@
+"""The parameters that go by an entity's row in the query."""

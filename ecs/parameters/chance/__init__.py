@@ -1,0 +1,1 @@
+"""`Random`, and what it can draw."""

@@ -1,0 +1,1 @@
+"""Where storage gets its bytes."""
