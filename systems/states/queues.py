@@ -32,15 +32,6 @@ def next_in(queue: Entity, after: Entity, members: Related[InQueue], tickets: Lo
 
 
 @compiled
-def rank_of(entity: Entity, members: Related[InQueue], tickets: Lookup[InQueue]) -> int:
-    """How many stand in front of someone who is in a queue."""
-    own, rank = (tickets[entity].ticket, i64(entity.index)), 0
-    for member in members.of(tickets[entity].target):
-        rank += (tickets[member].ticket, i64(member.index)) < own
-    return rank
-
-
-@compiled
 def close_ranks(queue: Entity, first: int, members: Related[InQueue], tickets: Write[Lookup[InQueue]]) -> None:
     """Number a queue's tickets from `first`, in their order. They must be whole numbers from 0.
 

@@ -81,19 +81,6 @@ class Kerbs(ecs.Resource):
     waits: int = 0
 
 
-RELEASED = (Pause, Journey, AtGate, Climb, Itineraries, Gates, Signposts, Kerbs)
-"""To list in `World.load`."""
-DROPPED_PROCESSORS = (
-    "stand",
-    "stand_easy",
-    "approach",
-    "slow_on_stairs",
-    "restore_speed",
-    "cast_echoes",
-    "carry_previous",
-)
-
-
 def migrate(world: ecs.World, population: Population, state: dict[str, Any], ledger: NDArray[np.void]) -> None:
     """Call it after `add_crowd`, once the saved resources have their values. `ledger` has each id's results."""
     routes, known = population.site.routes, len(population.site.wishes)

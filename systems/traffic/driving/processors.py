@@ -23,7 +23,7 @@ _VEHICLES = [Vehicle, Driver, Motion, Footprint, Pose, GateAhead, *DRIVING_STATE
 def make_processors(every: int, *, glides: bool, trips: bool, itineraries: bool, districts: int) -> list[ecs.Processor]:
     by_district = {"parallel": districts > 1}
     steps: list[tuple[Any, bool, dict[str, Any]]] = [
-        (count_collisions, True, {"every": every * COMPARE_EVERY}),
+        (count_collisions, True, {"name": "count_collisions", "every": every * COMPARE_EVERY}),
         (refuse_itineraries, not itineraries, {"lazy": True}),
         (plan_departures, itineraries, {"none_of": [Motion], "lazy": True}),
         (reroute, itineraries, {"lazy": True}),
@@ -32,15 +32,15 @@ def make_processors(every: int, *, glides: bool, trips: bool, itineraries: bool,
         (admit_trips, trips, {}),
         (admit_itineraries, itineraries, {"all_of": [Itinerary], "none_of": [Motion], "parallel": False}),
         (let_through, True, by_district | {"name": "direct_traffic"}),
-        (drive, True, {"all_of": _VEHICLES}),
-        (glide, glides and every > 1, {"every": 1}),
+        (drive, True, {"name": "drive", "all_of": _VEHICLES}),
+        (glide, glides and every > 1, {"name": "glide", "every": 1}),
     ]
     processors: list[ecs.Processor] = []
     for function, is_wanted, options in steps:
         if is_wanted:
             after = [each.name for each in processors[-1:]]
-            options.setdefault("every", every)
-            processors.append(ecs.processor(function, group="traffic", after=after, **options))
+            named: dict[str, Any] = {"name": f"traffic.{function.__name__}", "every": every} | options
+            processors.append(ecs.processor(function, group="traffic", after=after, **named))
     return processors
 
 

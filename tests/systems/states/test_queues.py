@@ -4,18 +4,16 @@ import numpy as np
 
 import ecs
 from ecs import Entity, Lookup, Related, Write
-from systems.states.queues import InQueue, close_ranks, next_in, rank_of
+from systems.states.queues import InQueue, close_ranks, next_in
 
 
 class Seen(ecs.Fragment):
-    rank: int = -1
     first: Entity = Entity()
     behind: Entity = Entity()
 
 
 @ecs.processor
 def look(entity: Entity, seen: Write[Seen], place: InQueue, members: Related[InQueue], tickets: Lookup[InQueue]):
-    seen.rank = rank_of(entity, members, tickets)
     seen.first = next_in(place.target, Entity(), members, tickets)
     seen.behind = next_in(place.target, entity, members, tickets)
 
@@ -29,7 +27,6 @@ def test_queues_agree_with_a_stable_sort():
     for queue in range(3):
         line = people[which == queue][np.argsort(tickets[which == queue], kind="stable")]
         seen = world.get(line, Seen)
-        assert seen.rank.tolist() == list(range(len(line)))
         assert set(seen.first) == {line[0]} and list(seen.behind) == [*line[1:], Entity()]
 
 
