@@ -2,19 +2,19 @@
 
 A stair lies apart from its floors in the plane. Whoever steps out through an opening is carried to the one that it
 leads to. So that people queue and make way across that seam as they do anywhere else, everyone near an opening has an
-echo behind the far one: a body without a `Walker`, which lasts for the update phase of one step.
+echo behind the far one: a `Walker` who is no `Person`, and lasts for the update phase of one step.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
 import ecs
-from ecs import Column, Commands, Entity, Time, Write, f32, i64
+from ecs import Column, Commands, Entity, Sum, Time, Write, f32, i64
 from systems.batches import batch_of
 from systems.crowd.building.counting import count_crossings
 from systems.crowd.building.elements import Previous
 from systems.crowd.building.site_plan import LEVEL_SPEED, SitePlan
-from systems.crowd.walking.elements import Facing, Heading, Intent, Position, SpeedLimit, Velocity, Walker
+from systems.crowd.walking.elements import Facing, Heading, Intent, Position, SpeedLimit, Velocity, Walker, Workload
 from systems.crowd.walking.movement import move
 from systems.geometry.openings import SOLID_DEPTH, TOLERANCE
 from systems.geometry.plan import Plan, list_starts
@@ -163,17 +163,25 @@ def use_stairs(
             x, y = _mapped(near, far, position.x, position.y)
             velocity_x, velocity_y = _turned(near, far, velocity.x, velocity.y)
             heading_x, heading_y = _turned(near, far, heading.x, heading.y)
-            intent = Intent(min(walker.desired_speed, limit.speed), heading_x, heading_y, walker.radius)
-            commands.spawn(Echo, Position(x, y), Velocity(velocity_x, velocity_y), intent)
+            pace = min(walker.desired_speed, limit.speed)
+            commands.spawn(
+                Echo,
+                Position(x, y),
+                Velocity(velocity_x, velocity_y),
+                Heading(heading_x, heading_y),
+                Walker(pace, walker.radius, walker.time_gap),  # Users look it up for any neighbour.
+                Intent(pace, heading_x, heading_y, walker.radius),
+            )
 
 
 @ecs.processor(all_of=[Echo])
 @compiled
-def end_echoes(entity: Entity, commands: Commands) -> None:
+def end_echoes(entity: Entity, workload: Sum[Workload], commands: Commands) -> None:
     commands.destroy(entity)
+    workload.agent_steps -= 1
 
 
-@ecs.processor(all_of=[Walker], after=[move, count_crossings])
+@ecs.processor(all_of=[Walker], none_of=[Echo], after=[move, count_crossings])
 @compiled
 def carry_through(
     position: Write[Position],

@@ -6,7 +6,7 @@ from shapely.affinity import rotate, translate
 
 import ecs
 from ecs import Random, Write
-from systems import crowd
+from systems import crowd, spatial
 from systems.crowd.walking.elements import Workload
 from systems.states.queues import InQueue
 from validation.venues import standing_at
@@ -123,6 +123,23 @@ def test_echoes_are_not_seen_between_steps_or_counted():
     simulation.advance(10)
     assert simulation.world.query(crowd.Position).count() == 60
     assert simulation.world.resource(Workload).agent_steps == 60 * round(10 / simulation.dt)
+
+
+def test_every_neighbour_has_a_walker_and_a_heading_even_an_echo():
+    echoes = []
+
+    @ecs.processor(before=[crowd.walk], compiled=False)
+    def look(world: ecs.World, grid: spatial.NeighbourGrid) -> None:
+        everyone = grid.entities[: world.query(crowd.Position).count()]
+        others = everyone[~world.has(everyone, crowd.Person)]
+        echoes.extend(zip(world.get(others, crowd.Walker), world.get(others, crowd.Heading), strict=True))
+
+    simulation = crowd.Simulation(building({"name": "one", "floor": "lower", "exit": "east", **standing_at((9, 4))}))
+    simulation.world.add_processors(look)
+    simulation.advance(simulation.dt)
+    ((walker, heading),) = echoes
+    assert walker.radius == simulation.world.get(simulation.entities(0)[0], crowd.Walker).radius
+    assert np.hypot(heading.x, heading.y) == pytest.approx(1, abs=0.02)
 
 
 def test_a_stair_can_start_in_a_stairwell_and_is_entered_only_from_its_end():

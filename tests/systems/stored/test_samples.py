@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+import ecs
 from systems import crowd
 from systems.city import City
 from tests.systems.results.runs import differences, outputs
@@ -44,6 +45,16 @@ def test_a_crowd_is_resumed(tmp_path):
     assert 0 < len(simulation.ids()) < 12
     summary = simulation.run().summary
     assert (summary["status"], summary["exited"], summary["lines"]["door"]["count"]) == ("finished", 12, 12)
+
+
+def test_a_class_that_has_moved_is_told_from_a_users_that_is_like_it(tmp_path):
+    class Position(ecs.Fragment):
+        x: ecs.f32 = 0.0
+        y: ecs.f32 = 0.0
+
+    simulation, city = resumed("crowd-checkpoint-1.zip", tmp_path), City.load(HERE / CITY, elements=[Position])
+    assert simulation.world.query(crowd.Position).count() == len(simulation.ids()) > 0
+    assert (city.world.query(crowd.Position).count(), city.world.query(Position).count()) == (40, 0)
 
 
 def test_people_and_vehicles_are_resumed(tmp_path):
