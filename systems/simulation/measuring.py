@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 import ecs
 from ecs import Column, Commands, Mask, Write, f32
+from systems.crowd.behaviour.delays import TICK_SLACK, Delay
 from systems.crowd.behaviour.sources import Roster
 from systems.crowd.building.elements import Crossing, Departure
 from systems.crowd.building.site_plan import SitePlan
@@ -90,6 +91,10 @@ def sample_crowd(world: ecs.World, site_plan: SitePlan) -> None:
     speeds = np.empty(len(ids), np.float32)
     measure_speeds(ledger, ids, points, pairs(world, Velocity), wanted > 0, f32(maps.interval), f32(GAP / 2), speeds)
     jammed = (speeds < JAM_SPEED * wanted) & ~is_new
+    if world.query(Delay).count():  # The first step after a delay is slow with nobody in the way.
+        slow = np.asarray(world.resource(Roster).people)[ids[jammed]]
+        walked = time_of(world) - slow["entered"] - slow["delay"]
+        jammed[jammed] = (slow["delay"] == 0) | (walked + TICK_SLACK >= 2 * world.resource(Ending).dt)
     np.asarray(ledger.entries)["jam_time"][ids[jammed]] += maps.interval
     maps.sample(points, jammed)
     world.resource(Traces).sample(ids, points)

@@ -68,8 +68,9 @@ def test_jams_are_in_front_of_the_door_and_add_up(jammed):
     assert people["jam_time"][people["exit_time"].argmin()] == 0
 
 
-def test_a_slow_walker_and_a_delayed_one_are_in_no_jam(tmp_path):
-    groups = standing_at(tmp_path, (1, 1), speed=0.2), standing_at(tmp_path, (1, 5), delay=4)
+@pytest.mark.parametrize("delay", [3.89, 3.91, 3.94, 4])  # They take two steps before a sample, one, or none.
+def test_a_slow_walker_and_a_delayed_one_are_in_no_jam(tmp_path, delay):
+    groups = standing_at(tmp_path, (1, 1), speed=0.2), standing_at(tmp_path, (1, 5), delay=delay)
     result = crowd.Simulation(scenario(box(0, 0, 6, 6), [box(5, 0, 6, 6)], *groups)).run()
     assert result.people["exit_time"].min() > 6
     assert not result.people["jam_time"].any()
