@@ -142,7 +142,7 @@ def _write(tables: Tables, command: Command, operation: int, element: int) -> bo
         if not info.item_size:
             copy_value(stored, value, info.size)
         elif not assign(stored, info, value + 8, load_i64(value)):
-            info.lost_values += 1
+            tables.lost_buffers += 1
         store_i64(chunk.address + place.version, tables.version)
     if place.mask and operation != SET and get_bit(chunk.address + place.mask, slot.row) != (operation != DISABLE):
         set_bit(chunk.address + place.mask, slot.row, operation != DISABLE)

@@ -32,10 +32,12 @@ class Committer:
     def commit(self, buffers: BufferList, size: int, objects: list[np.ndarray], direct: bool = False) -> None:
         """Play commands back between the observers of what they remove and of what they add."""
         batch = Batch(buffers, size, objects, direct)
-        if self.observers:
+        if self.observers and any(runner.processor.removed for runner in self.observers):
             self.react(partial(self._play, batch))
+        elif (outcome := self._play(batch, None)).added:
+            self.react(lambda reactions: outcome)
         else:
-            self._conclude(self._play(batch, None).error)
+            self._conclude(outcome.error)
 
     def _play(self, given: Batch, reactions: CommandLog | None) -> Outcome:
         with HeldInterrupt():

@@ -156,10 +156,9 @@ class Registry:
 
     def lost_buffers(self) -> MemoryError | None:
         """The error to raise, once, if a flush could not write a buffer."""
-        lost = self._tables._stored("elements")["lost_values"]
-        if not lost.any():
+        if not (count := self._tables.lost_buffers):
             return None
-        count, lost[:] = lost.sum(), 0
+        self._tables.lost_buffers = 0
         return MemoryError(f"there was no memory left for the items of {count:,} buffers, which keep those they had")
 
     def objects(self, cls: type[Element]) -> np.ndarray:

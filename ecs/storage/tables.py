@@ -78,7 +78,6 @@ class ElementInfo(Struct):
     handle_count: i32  # The offsets of its Entity fields, as a range of `Tables.handle_offsets`.
     item_size: i32  # Zero unless it is a buffer, whose handles are those of one item.
     inline: i32  # The items that fit in the chunk.
-    lost_values: i64  # The buffers that the last flush could not write, for lack of memory.
     # A sparse set. `positions` holds, by entity index, one more than a place in `owners` and `values`.
     positions: i64
     owners: i64
@@ -107,6 +106,7 @@ class Tables(State):
     free_chunk_count: i64
     entity_count: i64
     next_sequence: i64
+    lost_buffers: i64  # Those that the last flush could not write, for lack of memory.
     version: i64
 
 
