@@ -52,6 +52,10 @@ class Stopwatch:
         self._profiled, self._steps_profiled, self._step, self._timed = now, profile.steps, step, 0.0
         return self._seconds
 
+    def set(self, seconds: float) -> None:
+        self.read()
+        self._seconds = seconds
+
 
 @contextlib.contextmanager
 def uninterrupted() -> Iterator[None]:

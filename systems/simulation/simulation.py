@@ -152,6 +152,10 @@ class Simulation:
         """The wall-clock time spent stepping, without compiling, set-up or recording."""
         return self._stopwatch.read()
 
+    @step_seconds.setter
+    def step_seconds(self, seconds: float) -> None:
+        self._stopwatch.set(seconds)
+
     @property
     def drawing(self) -> SitePlan:
         """The people's ground and shapes, in local coordinates."""

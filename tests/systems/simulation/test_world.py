@@ -127,6 +127,8 @@ def test_step_seconds_count_processors_but_not_recording(tmp_path, monkeypatch, 
     monkeypatch.setattr("systems.simulation.recording.RunFiles.record", lambda *_: time.sleep(0.25))
     simulation.world.step(simulation.dt, 10) if by_hand else simulation.advance(0.5)
     assert 0.05 <= simulation.step_seconds - before < 0.5
+    simulation.step_seconds = 0
+    assert simulation.step_seconds == 0
 
 
 def test_another_step_than_the_scenarios_is_warned_of(tmp_path):
