@@ -112,14 +112,7 @@ class LanePlan(ecs.Buffer[Choice], inline=0):
     """What to do in each lane of each road of the route."""
 
 
-class Touching(ecs.Fragment):
-    """A bit, picked by `id`, for each vehicle that it overlaps and overlapped, so that a collision is counted once."""
-
-    now: i64 = 0
-    before: i64 = 0
-
-
-DRIVING_STATE: tuple[type[Any], ...] = (Patience, LaneWish, Rank, Holds, Route, LanePlan, Touching)
+DRIVING_STATE: tuple[type[Any], ...] = (Patience, LaneWish, Rank, Holds, Route, LanePlan)
 
 
 class GateAhead(ecs.Fragment, requires=DRIVING_STATE):

@@ -66,7 +66,10 @@ _Contacts = _stored(
     "Contacts", ecs.Resource, ("pairs bridges", NDArray[np.int64]), ("touching", i32), ("collisions", i64)
 )
 
-RELEASED = (_Motion, _Holds, _Occupancy, _Departures, _Contacts)
+# Vehicles in the first checkpoints of format 2 have it, and nothing reads it.
+_Touching = _stored("Touching", ecs.Fragment, ("now before", i64))
+
+RELEASED = (_Motion, _Holds, _Occupancy, _Departures, _Contacts, _Touching)
 """To list in `World.load`."""
 
 

@@ -7,7 +7,7 @@ from systems.traffic.demand import Demand
 from systems.traffic.driving.entering import EnteringCar
 from systems.traffic.driving.itineraries import Depot
 from systems.traffic.driving.occupancy import Census, RoadIndex, make_index
-from systems.traffic.driving.overlaps import Bridges
+from systems.traffic.driving.overlaps import MOST_OVERLAPS, Bridges, Overlaps
 from systems.traffic.driving.processors import make_processors
 from systems.traffic.elements import RoadEntry, Tally, VehicleCounts
 from systems.traffic.migration import migrate
@@ -64,6 +64,7 @@ def _make_resources(prepared: Preparation, network: Network, itineraries: bool, 
         roads,
         districts,
         Bridges(np.array([min(pair) << 32 | max(pair) for pair in network.bridges], np.int64)),
+        Overlaps(np.zeros(MOST_OVERLAPS, np.int64)),
         make_crossings(network.crossings),
         make_index(roads, len(districts.first_lane) - 1, itineraries),
         Census(),  # type: ignore[call-arg]

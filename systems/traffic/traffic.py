@@ -10,7 +10,7 @@ from systems.traffic.demand import Demand
 from systems.traffic.driving.entering import EnteringCar, TripSchedule
 from systems.traffic.driving.itineraries import Depot
 from systems.traffic.driving.occupancy import Census, RoadIndex
-from systems.traffic.driving.overlaps import Bridges
+from systems.traffic.driving.overlaps import Bridges, Overlaps
 from systems.traffic.elements import (
     DRIVING_STATE,
     Driver,
@@ -45,6 +45,7 @@ ELEMENTS = (
         Roads,
         Districts,
         Bridges,
+        Overlaps,
         Lights,
         Crossings,
         RoadIndex,
@@ -96,8 +97,10 @@ class Traffic:
     @property
     def finished(self) -> bool:
         """Whether no vehicle is on the roads or still to enter. Trips that `notes` says were left out do not count."""
+        if self.world.query(GateAhead).count():
+            return False
         queues = self.world.resource(TripSchedule).queues
-        return not (self.world.query(GateAhead).count() or (queues.next < queues.end).any() or self._count_ordered())
+        return not ((queues.next < queues.end).any() or self._count_ordered())
 
     def _count_ordered(self) -> int:
         """Those with an `Itinerary` who are yet to enter, and can."""

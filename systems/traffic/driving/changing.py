@@ -201,10 +201,10 @@ def _swap(census: Census, index: RoadIndex, roads: Roads, row: int, place: int, 
         bays = (bay, bay_at(roads, own_lane, beside(roads, other.motion, car.motion.track)))
         heads = (i64(here), i64(there))
         tails, is_locked = heads, stood > LOCKED_SECONDS and other.wish.must
-        if not _may_cross_over(census, index, roads, heads, heads[1], bays[1], 1):
+        if not _may_cross_over(census, index, roads, heads, heads[1], bays[1], i64(1)):
             continue
         # The sides take turns to look at their last. If it is blocked, whoever blocks it comes along.
-        side, settled = 0, 0
+        side, settled = i64(0), 0
         while settled < 2 and _may_cross_over(census, index, roads, heads, tails[side], bays[side], side):
             lane = roads.stretches[bays[side]].track
             behind = tails[1 - side] - 1 if tails[1 - side] > index.tracks[lane].first else NONE

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import ecs
-from ecs import Column, Commands, Time, Write, f32, i32
+from ecs import Column, Commands, Time, Write, f32, i32, i64
 from systems.jit import compiled, inlined
 from systems.traffic.driving.changing import LEAST_GAP, can_follow, is_promised, may_cut_in
 from systems.traffic.driving.idm import FAR, HALF, ONE, TWO, ZERO, interval_of
@@ -93,7 +93,7 @@ def try_to_enter(
     census: Census, index: RoadIndex, roads: Roads, entry: RoadEntry, plan: Choices, new: EnteringCar, interval: f32
 ) -> bool:
     """If a lane has room, keep that room and put the vehicle together."""
-    best, best_merit, best_speed = NONE, -np.inf, ZERO
+    best, best_merit, best_speed = i64(NONE), -np.inf, ZERO
     for lane in range(entry.first_lane, entry.last_lane + 1):
         bay, front = spot_on(roads, entry, plan, lane)
         if bay == NONE:

@@ -2,7 +2,7 @@
 
 import math
 
-from ecs import Commands, Entity, Row, Time, Write, f32
+from ecs import Commands, Entity, Row, Time, Write, f32, i64, u32
 from systems.jit import compiled, inlined
 from systems.traffic.driving.changing import beside, best_side, side_with_a_choice
 from systems.traffic.driving.holding import review_holds, take_grant
@@ -17,6 +17,8 @@ from systems.traffic.driving.idm import (
     crowding,
     horizon,
     interval_of,
+    larger,
+    smaller,
     travel,
 )
 from systems.traffic.driving.occupancy import LONGEST_WAY, Census, Instruction, OwnCar, RoadIndex, holder_at, rear_at
@@ -79,24 +81,24 @@ def drive(
         commands.destroy(entity)
         return
     car = OwnCar(motion, gate, body, patience, wish, driver, holds, plan)
-    told, interval = census.instructions[row], interval_of(roads, time)
+    told, interval = census.instructions[u32(row)], interval_of(roads, time)
     is_known, rank.place = rank.place != NONE, told.place
-    rear, speed_ahead = rear_at(census, index.tracks[motion.track], told.place + 1)
+    rear, speed_ahead = rear_at(census, index.tracks[u32(motion.track)], told.place + 1)
     gap = rear - motion.offset
     if told.lane != NONE:
         motion.offset, motion.track, body.trail[0] = beside(roads, motion, told.lane), told.lane, NONE
         stand(roads, car, plan, pose)
     elif told.grants:
-        take_grant(census.holders[row], roads, car, told)
+        take_grant(census.holders[u32(row)], roads, car, told)
 
-    if motion.speed == ZERO and min(gap - driver.min_gap, gate.to_stop) <= CLEARANCE:
+    if motion.speed == ZERO and smaller(gap - driver.min_gap, gate.to_stop) <= CLEARANCE:
         body.moved = ZERO
     else:
         _move(census, index, roads, car, row, gap, speed_ahead, interval)
     if body.moved > ZERO:
         body.swing = _swing(vehicle, place(pose, motion, body, roads, ZERO))
     if itinerary is not None:
-        itinerary.road = roads.tracks[motion.track].road
+        itinerary.road = roads.tracks[u32(motion.track)].road
         if gate.early >= ZERO:
             itinerary.state = TripState.ARRIVED
 
@@ -119,9 +121,11 @@ def drive(
 @inlined
 def _swing(vehicle: Vehicle, chord: f32) -> f32:
     """A body overhangs its chord, and its corners stick out by the angle between the chord and the track."""
-    shortfall = max(vehicle.length - chord, ZERO)
-    angle = min(f32(math.sqrt(f32(6) * shortfall / vehicle.length)), ONE)
-    return max(HALF * (shortfall + angle * vehicle.width) - SLIGHT_SWING, ZERO)
+    shortfall = larger(vehicle.length - chord, ZERO)
+    if (shortfall < HALF * SLIGHT_SWING) & (shortfall * vehicle.width * vehicle.width < f32(0.003) * vehicle.length):
+        return ZERO  # So would the rest, slowly.
+    angle = smaller(f32(math.sqrt(f32(6) * shortfall / vehicle.length)), ONE)
+    return larger(HALF * (shortfall + angle * vehicle.width) - SLIGHT_SWING, ZERO)
 
 
 @inlined
@@ -129,37 +133,39 @@ def _move(
     census: Census, index: RoadIndex, roads: Roads, car: OwnCar, row: int, gap: f32, speed_ahead: f32, interval: f32
 ) -> None:
     motion, gate, driver = car.motion, car.gate, car.driver
-    track, speed, told = roads.tracks[motion.track], motion.speed, census.instructions[row]
+    track, speed, told = roads.tracks[u32(motion.track)], motion.speed, census.instructions[u32(row)]
     sight = horizon(driver, speed, interval)
     must_stop = gate.to_stop < sight - f32(STOP_SHORT) - speed * interval * HALF
-    desired = min(driver.max_speed, track.speed * driver.speed_factor)
-    top_speed = max(desired, speed)
+    desired = smaller(driver.max_speed, track.speed * driver.speed_factor)
+    top_speed = larger(desired, speed)
     reach = gate.to_start - CLEARANCE if must_stop else TWO * sight if gap > FAR * HALF else sight
     if track.length - motion.offset < reach:
         gap, speed_ahead, top_speed = _look_ahead(
             census, index, roads, car, gap, speed_ahead, top_speed, reach, interval
         )
     gap -= car.body.swing
-    crowded, room = crowding(driver, speed, gap, speed_ahead), min(gap, gate.to_stop + f32(STOP_SHORT))
+    crowded, room = crowding(driver, speed, gap, speed_ahead), smaller(gap, gate.to_stop + f32(STOP_SHORT))
     if must_stop:
-        crowded = max(crowded, crowding(driver, speed, gate.to_stop + driver.min_gap, ZERO))
+        crowded = larger(crowded, crowding(driver, speed, gate.to_stop + driver.min_gap, ZERO))
     if told.gap < FAR:
-        crowded, room = max(crowded, crowding(driver, speed, told.gap, told.gap_speed)), min(room, told.gap)
+        crowded, room = larger(crowded, crowding(driver, speed, told.gap, told.gap_speed)), smaller(room, told.gap)
     if told.courtesy < FAR:
         gentle = ONE + HALF * driver.decel / driver.accel
-        crowded = max(crowded, min(crowding(driver, speed, told.courtesy, told.courtesy_speed), gentle))
+        crowded = larger(crowded, smaller(crowding(driver, speed, told.courtesy, told.courtesy_speed), gentle))
     if len(car.holds):
         crowded, room = _give_way(census, index, roads, car, row, crowded, room)
 
-    accel = min(acceleration(driver, speed, desired, crowded), max((top_speed - speed) / interval, -driver.decel))
+    accel = smaller(
+        acceleration(driver, speed, desired, crowded), larger((top_speed - speed) / interval, -driver.decel)
+    )
     moved, motion.speed = travel(speed, accel, interval)
     if moved > room - CLEARANCE:
-        moved = max(room - CLEARANCE, ZERO)
-        motion.speed = min(motion.speed, moved / interval)
+        moved = larger(room - CLEARANCE, ZERO)
+        motion.speed = smaller(motion.speed, moved / interval)
     _advance(roads, car, moved, interval)
 
 
-@compiled
+@inlined
 def _look_ahead(
     census: Census,
     index: RoadIndex,
@@ -172,25 +178,25 @@ def _look_ahead(
     interval: f32,
 ) -> tuple[f32, f32, f32]:
     """The leader on the tracks to come, and the speed from which their limits can be met with ease."""
-    track, leg = roads.tracks[car.motion.track], car.motion.leg
+    track, leg = roads.tracks[u32(car.motion.track)], i64(car.motion.leg)
     start = track.length - car.motion.offset
     while start < reach:
         number, leg = following(roads, track, leg, car, car.plan)
         if number < 0:
             break
-        track, use = roads.tracks[number], index.tracks[number]
+        track, use = roads.tracks[u32(number)], index.tracks[u32(number)]
         limit = track.speed * car.driver.speed_factor
         if limit < top_speed:
-            left = max(start - car.motion.speed * interval, ZERO)
-            top_speed = min(top_speed, f32(math.sqrt(limit * limit + car.driver.decel * left)))
-        rear, speed = rear_at(census, use, use.first)
+            left = larger(start - car.motion.speed * interval, ZERO)
+            top_speed = smaller(top_speed, f32(math.sqrt(limit * limit + car.driver.decel * left)))
+        rear, speed = rear_at(census, use, i64(use.first))
         if start + rear < gap:
             gap, speed_ahead = start + rear, speed
         start += track.length
     return gap, speed_ahead, top_speed
 
 
-@compiled
+@inlined
 def _give_way(
     census: Census, index: RoadIndex, roads: Roads, car: OwnCar, row: int, crowded: f32, room: f32
 ) -> tuple[f32, f32]:
@@ -198,10 +204,10 @@ def _give_way(
     motion, driver = car.motion, car.driver
     for number in range(len(car.holds)):
         hold = car.holds[number]
-        zone, position = roads.zones[hold.stretch * roads.sizes + driver.size], f32(motion.distance - hold.origin)
+        zone, position = roads.zones[u32(hold.stretch * roads.sizes + driver.size)], f32(motion.distance - hold.origin)
         for entry in range(zone.first_conflict, zone.last_conflict):
-            conflict = roads.conflicts[entry]
-            holder = index.zones[conflict.zone].holder
+            conflict = roads.conflicts[u32(entry)]
+            holder = index.zones[u32(conflict.zone)].holder
             while holder != NONE:
                 other, is_own = holder_at(census, holder), holder // LONGEST_WAY == row
                 holder = other.next
@@ -211,8 +217,8 @@ def _give_way(
                 if is_ahead and position < conflict.end and not is_own:
                     before, behind = conflict.start - position, other.position + conflict.lead - position
                     stopping = crowding(driver, motion.speed, before - HALF + driver.min_gap, ZERO)
-                    crowded = max(crowded, min(stopping, crowding(driver, motion.speed, behind, other.speed)))
-                    room = min(room, max(before, behind))
+                    crowded = larger(crowded, smaller(stopping, crowding(driver, motion.speed, behind, other.speed)))
+                    room = smaller(room, larger(before, behind))
     return crowded, room
 
 
@@ -220,25 +226,25 @@ def _give_way(
 def _advance(roads: Roads, car: OwnCar, moved: f32, interval: f32) -> None:
     motion, gate, body = car.motion, car.gate, car.body
     if gate.leaves:
-        lane = roads.tracks[roads.stretches[gate.stretch].track]
-        left = max(f32(gate.origin - motion.distance) + arrival_on(lane, car.driver), ZERO)
+        lane = roads.tracks[u32(roads.stretches[u32(gate.stretch)].track)]
+        left = larger(f32(gate.origin - motion.distance) + arrival_on(lane, car.driver), ZERO)
         if moved >= left:
-            gate.early, moved = interval * (ONE - left / max(moved, f32(1e-6))), left
+            gate.early, moved = interval * (ONE - left / larger(moved, f32(1e-6))), left
     body.moved = moved
     motion.distance += moved
     motion.offset += moved
-    to_gate = f32(gate.origin - motion.distance) + roads.stretches[gate.stretch].start
+    to_gate = f32(gate.origin - motion.distance) + roads.stretches[u32(gate.stretch)].start
     gate.to_start, gate.to_stop = to_gate, gate.to_stop - (gate.to_start - to_gate)
-    while motion.offset > roads.tracks[motion.track].length:
-        track = roads.tracks[motion.track]
-        number, leg = following(roads, track, motion.leg, car, car.plan)
+    while motion.offset > roads.tracks[u32(motion.track)].length:
+        track = roads.tracks[u32(motion.track)]
+        number, leg = following(roads, track, i64(motion.leg), car, car.plan)
         if number < 0:
             break
         for depth in range(TRAIL - 1, 0, -1):
             body.trail[depth] = body.trail[depth - 1]
         body.trail[0], motion.track, motion.leg = motion.track, number, leg
         motion.offset -= track.length
-    if gate.origin <= motion.distance and motion.track == roads.stretches[gate.stretch].track:
+    if gate.origin <= motion.distance and motion.track == roads.stretches[u32(gate.stretch)].track:
         # Taken from the odometer, so that the rounding of many small moves does not add up.
         motion.offset = motion.distance - gate.origin
 
@@ -249,7 +255,7 @@ def _lose_patience(roads: Roads, car: OwnCar, seconds: f32) -> None:
     car.patience.refused += seconds
     if car.motion.leg < 0 and len(car.holds) == 0 and car.patience.refused > TWO * PATIENCE:
         car.motion.seed, car.patience.refused = car.motion.seed + 0x9E3779B9, PATIENCE
-        face_gate(roads, car, car.plan, car.gate.stretch, car.gate.leg, car.gate.origin)
+        face_gate(roads, car, car.plan, i64(car.gate.stretch), i64(car.gate.leg), car.gate.origin)
 
 
 @inlined
@@ -259,7 +265,7 @@ def _form_wish(census: Census, index: RoadIndex, roads: Roads, car: OwnCar, told
     is_due = (time.step // roads.every + motion.seed) % WEIGH_EVERY == 0 and motion.speed > ONE
     if len(car.holds) or motion.offset < car.driver.size_length or not (is_due or motion.leg >= 0):
         return
-    track, use = roads.tracks[motion.track], index.tracks[motion.track]
+    track, use = roads.tracks[u32(motion.track)], index.tracks[u32(motion.track)]
     if track.lanes < 2:
         return
     if motion.leg >= 0:

@@ -1,6 +1,6 @@
 """A vehicle's own holds: taking them, dropping them, and handing them back."""
 
-from ecs import f32, f64
+from ecs import f32, f64, i64
 from systems.jit import compiled, inlined
 from systems.traffic.driving.idm import STANDING, TWO, ZERO, braking_distance
 from systems.traffic.driving.occupancy import Census, Holders, Instruction, OwnCar, RoadIndex, holder_at
@@ -19,11 +19,11 @@ def take_grant(holders: Holders, roads: Roads, car: OwnCar, told: Instruction) -
         grant = holders.items[len(car.holds)]
         car.holds.append(Hold(grant.ticket, car.motion.distance - grant.position, grant.stretch, grant.leg))
     gate = holders.items[len(car.holds)]
-    face_gate(roads, car, car.plan, gate.stretch, gate.leg, car.motion.distance - gate.position)
+    face_gate(roads, car, car.plan, i64(gate.stretch), i64(gate.leg), car.motion.distance - gate.position)
     car.patience.reserved, car.patience.idle = told.reserved, ZERO
 
 
-@compiled
+@inlined
 def review_holds(census: Census, index: RoadIndex, roads: Roads, lights: Lights, car: OwnCar, interval: f32) -> None:
     """Drop the holds that are behind, and hand back those before which it will stop."""
     while len(car.holds):
@@ -83,7 +83,7 @@ def _hand_back(roads: Roads, car: OwnCar, first: int) -> None:
     while len(car.holds) > first:
         car.holds.pop()
     car.patience.reserved = NONE
-    face_gate(roads, car, car.plan, gate, leg, origin)
+    face_gate(roads, car, car.plan, i64(gate), i64(leg), origin)
 
 
 @compiled
@@ -95,7 +95,7 @@ def _is_in_the_way(census: Census, index: RoadIndex, roads: Roads, car: OwnCar, 
         for entry in range(zone.first_conflict, zone.last_conflict):
             conflict = roads.conflicts[entry]
             is_ahead = not (conflict.merges or conflict.diverges) and car.motion.distance - hold.origin < conflict.end
-            if is_ahead and _has_later_holder(census, index, conflict.zone, hold):
+            if is_ahead and _has_later_holder(census, index, i64(conflict.zone), hold):
                 return True
     return False
 
@@ -107,9 +107,8 @@ def _is_followed(census: Census, index: RoadIndex, roads: Roads, hold: Hold, dri
     for size in range(roads.sizes):
         is_followed |= _has_later_holder(census, index, hold.stretch * roads.sizes + size, hold)
     for entry in range(zone.first_conflict, zone.last_conflict):
-        is_followed |= roads.conflicts[entry].diverges and _has_later_holder(
-            census, index, roads.conflicts[entry].zone, hold
-        )
+        conflict = roads.conflicts[entry]
+        is_followed |= conflict.diverges and _has_later_holder(census, index, i64(conflict.zone), hold)
     return is_followed
 
 

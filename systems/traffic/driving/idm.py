@@ -16,6 +16,17 @@ FORESIGHT = f32(8)
 
 
 @inlined
+def smaller(one: f32, other: f32) -> f32:
+    """One instruction. `min` takes two, which tells in a driver's long chain of dependent steps."""
+    return other if other < one else one
+
+
+@inlined
+def larger(one: f32, other: f32) -> f32:
+    return other if other > one else one
+
+
+@inlined
 def interval_of(roads: Roads, time: Time) -> f32:
     """The seconds between a driver's decisions."""
     return time.dt * f32(roads.every)
@@ -25,7 +36,7 @@ def interval_of(roads: Roads, time: Time) -> f32:
 def crowding(driver: Driver, speed: f32, gap: f32, speed_ahead: f32) -> f32:
     """The square of the wanted gap over the real one. Times `accel`, it is the braking for what is ahead."""
     closing = speed * (speed - speed_ahead) / (TWO * f32(math.sqrt(driver.accel * driver.decel)))
-    ratio = (driver.min_gap + max(ZERO, speed * driver.headway + closing)) / max(gap, f32(0.01))
+    ratio = (driver.min_gap + larger(ZERO, speed * driver.headway + closing)) / larger(gap, f32(0.01))
     return ratio * ratio
 
 
@@ -33,8 +44,8 @@ def crowding(driver: Driver, speed: f32, gap: f32, speed_ahead: f32) -> f32:
 def acceleration(driver: Driver, speed: f32, desired: f32, crowded: f32) -> f32:
     """Someone above their desired speed sheds it in comfort."""
     ratio = speed / desired
-    free = max(driver.accel * (ONE - (ratio * ratio) * (ratio * ratio)), -driver.decel)
-    return max(free - driver.accel * crowded, -max(HARDEST_BRAKING, driver.decel))
+    free = larger(driver.accel * (ONE - (ratio * ratio) * (ratio * ratio)), -driver.decel)
+    return larger(free - driver.accel * crowded, -larger(HARDEST_BRAKING, driver.decel))
 
 
 @inlined
@@ -60,8 +71,8 @@ def horizon(driver: Driver, speed: f32, interval: f32) -> f32:
 @inlined
 def time_to(distance: f32, speed: f32, accel: f32, top_speed: f32) -> f32:
     """The time to cover a distance, speeding up evenly as far as `top_speed`."""
-    distance = max(distance, ZERO)
+    distance = larger(distance, ZERO)
     if speed >= top_speed:
         return TWO * distance / (speed + top_speed)
-    final = min(f32(math.sqrt(speed * speed + TWO * accel * distance)), top_speed)
+    final = smaller(f32(math.sqrt(speed * speed + TWO * accel * distance)), top_speed)
     return (final - speed) / accel + (distance - (final * final - speed * speed) / (TWO * accel)) / top_speed

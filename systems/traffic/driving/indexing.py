@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numba import prange
 
-from ecs import Entity, Lookup, PerRow, Time, Write, f32, f64, i64
+from ecs import Entity, Lookup, PerRow, Time, Write, f32, f64, i64, u32
 from systems.jit import compiled, inlined
 from systems.traffic.driving.changing import settle_change
 from systems.traffic.driving.idm import FAR, FORESIGHT, ZERO, interval_of
@@ -42,7 +42,7 @@ from systems.traffic.elements import (
 from systems.traffic.network.bodies import TRAIL
 from systems.traffic.network.crossings import Crossings, reopen
 from systems.traffic.network.districts import Districts
-from systems.traffic.network.lights import Lights, stays_green, switch
+from systems.traffic.network.lights import Lights, switch
 from systems.traffic.network.tables import NONE, Roads
 
 LONGEST_INTERVAL = 1.0
@@ -68,20 +68,20 @@ def report_vehicles(
     car.entity, car.motion, car.gate, car.patience, car.wish = entity, motion, gate, patience, wish
     car.hold_count, car.body, car.driver = len(holds), body, driver
     own.instructions = Instruction(NONE, FAR, ZERO, FAR, ZERO, NONE, 0, NONE, NONE, False)
-    home = i64(districts.of_track[motion.track])
-    concerned = 1 << home | 1 << i64(districts.of_stretch[gate.stretch])
+    home = i64(districts.of_track[u32(motion.track)])
+    concerned = 1 << home | 1 << i64(districts.of_stretch[u32(gate.stretch)])
     if patience.reserved != NONE:
-        concerned |= 1 << i64(districts.of_stretch[patience.reserved])
+        concerned |= 1 << i64(districts.of_stretch[u32(patience.reserved)])
     rear, depth = motion.offset - body.length - body.swing, 0
     while rear < ZERO and depth < TRAIL and body.trail[depth] != NONE:
-        concerned |= 1 << i64(districts.of_track[body.trail[depth]])
-        rear += roads.tracks[body.trail[depth]].length
+        concerned |= 1 << i64(districts.of_track[u32(body.trail[depth])])
+        rear += roads.tracks[u32(body.trail[depth])].length
         depth += 1
     for number in range(len(holds)):
         hold, holder = holds[number], own.holders.items[number]
         holder.ticket, holder.stretch, holder.position = hold.ticket, hold.stretch, motion.distance - hold.origin
         describe_holder(holder, car, gate.to_start, interval_of(roads, time))
-        concerned |= 1 << i64(districts.of_stretch[hold.stretch]) | 1 << i64(districts.beyond[hold.stretch])
+        concerned |= 1 << i64(districts.of_stretch[u32(hold.stretch)]) | 1 << i64(districts.beyond[u32(hold.stretch)])
     own.listings = Listing(concerned if gate.early < ZERO else 0, home, rank.place)
 
 
@@ -108,7 +108,7 @@ def index_roads(
     for number in prange(count):
         district = i64(number)
         own = rows[starts[district] : starts[district + 1]]
-        _index_district(census, index, lights, crossings, districts, roads, district, own, places[district], interval)
+        _index_district(census, index, crossings, districts, roads, district, own, places[district], interval)
 
 
 @compiled
@@ -118,36 +118,45 @@ def _rows_by_district(census: Census, index: RoadIndex, count: int) -> tuple[np.
     ranked, starts, places = _filled(known + len(listings), NONE), _filled(count + 2, 0), _filled(count + 1, 0)
     end, present = known, len(listings)
     for row in range(len(listings)):
-        listing = listings[row]
+        listing = listings[u32(row)]
         if listing.districts == 0:
             present -= 1
-            census.occupants[present].row = row
+            census.occupants[u32(present)].row = row
             continue
         rank = i64(listing.rank)
-        if not 0 <= rank < known or ranked[rank] != NONE:
+        if not 0 <= rank < known or ranked[u32(rank)] != NONE:
             rank = end
             end += 1
-        ranked[rank] = row
+        ranked[u32(rank)] = row
+        if count == 1:
+            continue
         places[listing.home + 1] += 1
         others = i64(listing.districts) ^ 1 << listing.home
         while others:
             starts[_lowest_bit(others) + 2] += 1
             others &= others - 1
+    index.occupant_count = present
+    if count == 1:
+        kept = 0
+        for row in ranked[:end]:
+            ranked[u32(kept)] = row
+            kept += row != NONE
+        starts[1] = kept
+        return ranked, starts, places
     for district in range(count):
         starts[district + 2] += starts[district + 1] + places[district + 1]
         places[district + 1] += places[district]
     rows = _filled(i64(starts[count + 1]), 0)
     for rank in range(end):
-        if ranked[rank] != NONE:
-            listing = listings[ranked[rank]]
+        if ranked[u32(rank)] != NONE:
+            listing = listings[u32(ranked[u32(rank)])]
             district, others = i64(listing.home), i64(listing.districts) ^ 1 << listing.home
             while True:
-                rows[starts[district + 1]] = ranked[rank]
+                rows[u32(starts[district + 1])] = ranked[u32(rank)]
                 starts[district + 1] += 1
                 if not others:
                     break
                 district, others = _lowest_bit(others), others & (others - 1)
-    index.occupant_count = present
     return rows, starts, places
 
 
@@ -181,7 +190,6 @@ def _lowest_bit(bits: int) -> int:
 def _index_district(
     census: Census,
     index: RoadIndex,
-    lights: Lights,
     crossings: Crossings,
     districts: Districts,
     roads: Roads,
@@ -199,93 +207,95 @@ def _index_district(
             _clear(index, roads, first, end)
     residents = 0
     for row in rows:
-        _enter(census, index, lights, crossings, districts, roads, district, row, interval)
-        rows[residents] = row
-        residents += census.listings[row].home == district
+        rows[u32(residents)] = row
+        residents += _enter(census, index, crossings, districts, roads, district, row, interval)
     for first, end in runs:
         for track in range(first, end):
-            use = index.tracks[track]
+            use = index.tracks[u32(track)]
             use.first, use.count, place = place, 0, place + use.count
     changers = 0
     for number in range(residents):
-        row = rows[number]
+        row = rows[u32(number)]
+        if census.cars[u32(row)].wish.side:
+            rows[u32(changers)] = row
+            changers += 1
         _line_up(census, index, row)
-        rows[changers] = row
-        changers += census.cars[row].wish.side != 0
     for number in range(changers):
-        settle_change(census, index, roads, i64(rows[number]), interval)
+        settle_change(census, index, roads, i64(rows[u32(number)]), interval)
 
 
 @inlined
 def _clear(index: RoadIndex, roads: Roads, first: int, end: int) -> None:
     tracks, bays, zones = index.tracks, index.bays, index.zones
     for track in range(first, end):
-        tracks[track] = TrackUse(0, 0, FAR, ZERO, -FAR, -FAR, ZERO, False)
-    first, end = roads.tracks[first].first_stretch, roads.tracks[end - 1].last_stretch + 1
+        tracks[u32(track)] = TrackUse(0, 0, FAR, ZERO, -FAR, -FAR, ZERO, False)
+    first, end = roads.tracks[u32(first)].first_stretch, roads.tracks[u32(end - 1)].last_stretch + 1
     for bay in range(first, end):
-        bays[bay] = BayUse(np.inf, NONE, ZERO, ZERO, ZERO, False, False)
+        bays[u32(bay)] = BayUse(np.inf, NONE, ZERO, ZERO, ZERO, False, False)
     for zone in range(first * roads.sizes, end * roads.sizes):
-        zones[zone] = ZoneUse(NONE, FAR, FAR)
+        zones[u32(zone)] = ZoneUse(NONE, FAR, FAR)
 
 
 @inlined
 def _enter(
     census: Census,
     index: RoadIndex,
-    lights: Lights,
     crossings: Crossings,
     districts: Districts,
     roads: Roads,
     district: int,
     row: int,
     interval: f32,
-) -> None:
-    """Count a vehicle on its tracks, in its bays and among the holders, as far as those are this district's."""
-    car, listing, ticket = census.cars[row], census.listings[row], 0
+) -> bool:
+    """Count a vehicle on the district's tracks, in its bays and among its holders. Gives whether it is on one there."""
+    car, listing, ticket = census.cars[u32(row)], census.listings[u32(row)], 0
     motion, gate, body, is_all = car.motion, car.gate, car.body, listing.districts == 1 << district
-    if listing.home == district:
-        index.tracks[motion.track].count += 1
-    rear, depth = motion.offset - body.length - body.swing, 0
+    # All is read before anything is written, so that the waits for memory overlap.
+    rear, depth, hold_count = motion.offset - body.length - body.swing, 0, car.hold_count
+    stretch, space, to_start, reserved = u32(gate.stretch), body.space, gate.to_start, car.patience.reserved
+    is_inbound, leaves = gate.origin > motion.distance, gate.leaves & (not index.reroutes)
+    asks, is_resident = gate.asks & (to_start < FORESIGHT * (motion.speed + f32(6))), listing.home == district
+    if is_resident:
+        index.tracks[u32(motion.track)].count += 1
     while rear < ZERO and depth < TRAIL and body.trail[depth] != NONE:
         behind = body.trail[depth]
-        rear += roads.tracks[behind].length
-        if (is_all or districts.of_track[behind] == district) and rear < index.tracks[behind].tail:
-            index.tracks[behind].tail, index.tracks[behind].tail_speed = rear, motion.speed
+        rear += roads.tracks[u32(behind)].length
+        if (is_all or districts.of_track[u32(behind)] == district) and rear < index.tracks[u32(behind)].tail:
+            index.tracks[u32(behind)].tail, index.tracks[u32(behind)].tail_speed = rear, motion.speed
         depth += 1
 
-    for number in range(car.hold_count):
-        holder = census.holders[row].items[number]
+    for number in range(hold_count):
+        holder = census.holders[u32(row)].items[number]
         ticket = holder.ticket
-        if is_all or districts.of_stretch[holder.stretch] == district:
+        if is_all or districts.of_stretch[u32(holder.stretch)] == district:
             post_holder(index, roads, crossings, holder, row * LONGEST_WAY + number, car.driver.size)
-        if is_all or districts.beyond[holder.stretch] == district:
+        if is_all or districts.beyond[u32(holder.stretch)] == district:
             expect_holder(index, roads, holder, car, interval)
 
-    if is_all or districts.of_stretch[gate.stretch] == district:
-        bay, is_inbound = index.bays[gate.stretch], gate.origin > motion.distance
+    if is_all or districts.of_stretch[stretch] == district:
+        bay = index.bays[stretch]
         if is_inbound:
-            bay.inbound += body.space
-        if gate.leaves and not index.reroutes:
-            bay.leaving += body.space
+            bay.inbound += space
+        if leaves:
+            bay.leaving += space
         else:
-            is_near = gate.asks and gate.to_start < FORESIGHT * (motion.speed + f32(6))
-            asks = is_near and (gate.signal == NONE or stays_green(lights, gate.signal, gate.link, interval))
-            join_queue(bay, row, body.space, INBOUND + ticket if is_inbound else gate.to_start, asks)
-    reserved = car.patience.reserved
-    if reserved != NONE and districts.of_stretch[reserved] == district:
-        index.bays[reserved].load += body.space
+            join_queue(bay, row, space, INBOUND + ticket if is_inbound else to_start, asks)
+    if reserved != NONE and districts.of_stretch[u32(reserved)] == district:
+        index.bays[u32(reserved)].load += space
+    return is_resident
 
 
 @inlined
 def _line_up(census: Census, index: RoadIndex, row: int) -> None:
     """Insert a vehicle among those on its track. They come in last round's order, so few are out of place."""
-    occupants, motion, body = census.occupants, census.cars[row].motion, census.cars[row].body
-    use = index.tracks[motion.track]
-    place = use.first + use.count
+    occupants, motion, body = census.occupants, census.cars[u32(row)].motion, census.cars[u32(row)].body
+    front, rear, speed = motion.offset, motion.offset - body.length - body.swing, motion.speed
+    use = index.tracks[u32(motion.track)]
+    first, place = use.first, use.first + use.count
     use.count += 1
-    while place > use.first and occupants[place - 1].front > motion.offset:
-        occupants[place] = occupants[place - 1]
-        census.instructions[occupants[place].row].place = place
+    while place > first and occupants[u32(place - 1)].front > front:
+        occupants[u32(place)] = occupants[u32(place - 1)]
+        census.instructions[u32(occupants[u32(place)].row)].place = place
         place -= 1
-    occupants[place] = LaneOccupant(motion.offset, motion.offset - body.length - body.swing, motion.speed, row)
-    census.instructions[row].place = place
+    occupants[u32(place)] = LaneOccupant(front, rear, speed, row)
+    census.instructions[u32(row)].place = place

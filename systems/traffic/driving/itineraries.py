@@ -159,7 +159,7 @@ def reroute(
         itinerary.state, wish.side, wish.must, rank.place = TripState.DRIVING, 0, False, NONE
         motion.leg, driver.arrival = 0 if is_free else motion.leg, FAR
         car = OwnCar(motion, gate, body, patience, wish, driver, holds, plan)
-        face_gate(roads, car, plan, gate.stretch, kept, gate.origin)
+        face_gate(roads, car, plan, i64(gate.stretch), kept, gate.origin)
     else:
         itinerary.state = TripState.UNREACHABLE
     _note(itinerary, planned, route)

@@ -88,7 +88,7 @@ class BayUse(ecs.Record):
     inbound: f32
     """The space taken by those who may have to wait here, by those who end here, and by those not yet on the lane."""
     asks: bool
-    """Whether the first is near, wants to go on, and has no red light."""
+    """Whether the first is near, and wants to go on."""
     is_queued: bool
     """Whether anybody may have to wait here, counting this round's grants."""
 
@@ -186,20 +186,23 @@ def describe_holder(holder: Holder, car: ReportedCar, to_gate: f32, interval: f3
 
 @inlined
 def post_holder(index: RoadIndex, roads: Roads, crossings: Crossings, holder: Holder, number: int, size: int) -> None:
-    use, zone = index.zones[holder.stretch * roads.sizes + size], roads.zones[holder.stretch * roads.sizes + size]
+    use, zone = (
+        index.zones[u32(holder.stretch * roads.sizes + size)],
+        roads.zones[u32(holder.stretch * roads.sizes + size)],
+    )
     holder.next, use.holder = use.holder, number
     for footway in range(zone.first_crossing, zone.last_crossing):
-        if holder.position < roads.footways[footway].end:
-            crossings.states[roads.footways[footway].crossing].clear = False
+        if holder.position < roads.footways[u32(footway)].end:
+            crossings.states[roads.footways[u32(footway)].crossing].clear = False
 
 
 @inlined
 def expect_holder(index: RoadIndex, roads: Roads, holder: Holder, car: ReportedCar, interval: f32) -> None:
     """Tell the lane beyond a connection who is coming."""
-    stretch = roads.stretches[holder.stretch]
-    track = roads.tracks[stretch.track]
+    stretch = roads.stretches[u32(holder.stretch)]
+    track = roads.tracks[u32(stretch.track)]
     if stretch.kind >= ENTRANCE and holder.position <= track.length < holder.limit:
-        lane, margin = index.tracks[track.target], car.body.swing + car.driver.accel * interval * interval
+        lane, margin = index.tracks[u32(track.target)], car.body.swing + car.driver.accel * interval * interval
         lane.coming = max(lane.coming, holder.stopping + margin - track.length)
         lane.claimed = max(lane.claimed, holder.limit - track.length)
 
@@ -226,7 +229,7 @@ def place_at(census: Census, use: TrackUse, offset: f32) -> int:
     low, high = use.first, use.first + use.count
     while low < high:
         middle = (low + high) >> 1
-        low, high = (middle + 1, high) if census.occupants[middle].front < offset else (low, middle)
+        low, high = (middle + 1, high) if census.occupants[u32(middle)].front < offset else (low, middle)
     return low
 
 
@@ -234,7 +237,7 @@ def place_at(census: Census, use: TrackUse, offset: f32) -> int:
 def rear_at(census: Census, use: TrackUse, place: int) -> tuple[f32, f32]:
     """The rear and the speed of whoever is at a place of a track, or else of whoever is leaving it."""
     if place < use.first + use.count:
-        return census.occupants[place].rear, census.occupants[place].speed
+        return census.occupants[u32(place)].rear, census.occupants[u32(place)].speed
     return use.tail, use.tail_speed
 
 

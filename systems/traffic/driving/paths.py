@@ -2,7 +2,7 @@
 
 import math
 
-from ecs import Column, Time, Write, f32, f64, u64
+from ecs import Column, Time, Write, f32, f64, i64, u32, u64
 from systems.jit import compiled, inlined
 from systems.traffic.driving.idm import FAR, HALF, ZERO
 from systems.traffic.driving.occupancy import Car
@@ -14,27 +14,37 @@ from systems.traffic.network.tables import ARRIVES, NONE, STOP_SHORT, Choice, Ro
 Choices = LanePlan | Column[Choice]
 
 
-@compiled
+@inlined
 def next_link(roads: Roads, lane: Track, leg: int, car: Car, plan: Choices) -> int:
     """The connection to take from a lane, `NONE` if the route needs another lane, or `ARRIVES`."""
-    mixed = (u64(car.motion.seed) + u64(leg & 0xFFFFFFFF)) * u64(0x9E3779B97F4A7C15)
-    draw = ((mixed ^ (mixed >> u64(32))) * u64(0xD6E8FEB86659FD93)) >> u64(32)
-    if leg >= 0:
-        choice = plan[leg + lane.lane]
-        return choice.link if draw & u64(1) else choice.other_link
+    draw = _draw(car.motion.seed, i64(leg))
+    if leg < 0:
+        return _roamers_link(roads, lane, draw, car.driver.class_bit)
+    choice = plan[leg + lane.lane]
+    return choice.link if draw & 1 else choice.other_link
+
+
+@inlined
+def _draw(seed: int, leg: int) -> int:
+    mixed = (u64(seed) + u64(leg & 0xFFFFFFFF)) * u64(0x9E3779B97F4A7C15)
+    return i64(((mixed ^ (mixed >> u64(32))) * u64(0xD6E8FEB86659FD93)) >> u64(32))
+
+
+@compiled
+def _roamers_link(roads: Roads, lane: Track, draw: int, class_bit: int) -> int:
     total, chosen = ZERO, ARRIVES
     for link in range(lane.first_link, lane.first_link + lane.links):
-        total += _weight(roads.tracks[link], car.driver)
+        total += _weight(roads.tracks[link], class_bit)
     left = total * f32(draw) * f32(2.0**-32)
     for link in range(lane.first_link, lane.first_link + lane.links):
-        if left >= ZERO and _weight(roads.tracks[link], car.driver) > ZERO:
+        if left >= ZERO and _weight(roads.tracks[link], class_bit) > ZERO:
             chosen, left = link, left - roads.tracks[link].weight
     return chosen
 
 
 @inlined
-def _weight(link: Track, driver: Driver) -> f32:
-    return link.weight if link.allow & driver.class_bit else ZERO
+def _weight(link: Track, class_bit: int) -> f32:
+    return link.weight if link.allow & class_bit else ZERO
 
 
 @inlined
@@ -97,8 +107,8 @@ def point_on(roads: Roads, track: Track, offset: f32) -> tuple[f32, f32]:
     low, high = track.first_segment, track.last_segment
     while low < high:
         middle = (low + high + 1) >> 1
-        low, high = (middle, high) if roads.segments[middle].start <= offset else (low, middle - 1)
-    segment = roads.segments[low]
+        low, high = (middle, high) if roads.segments[u32(middle)].start <= offset else (low, middle - 1)
+    segment = roads.segments[u32(low)]
     return segment.x + segment.dx * (offset - segment.start), segment.y + segment.dy * (offset - segment.start)
 
 
@@ -107,12 +117,12 @@ def _point_behind(roads: Roads, motion: Motion, body: Footprint, back: f32) -> t
     track, offset, depth = motion.track, motion.offset - back, 0
     while offset < ZERO and depth < TRAIL and body.trail[depth] != NONE:
         track = body.trail[depth]
-        offset += roads.tracks[track].length
+        offset += roads.tracks[u32(track)].length
         depth += 1
-    return point_on(roads, roads.tracks[track], offset)
+    return point_on(roads, roads.tracks[u32(track)], offset)
 
 
-@compiled
+@inlined
 def place(pose: Pose, motion: Motion, body: Footprint, roads: Roads, back: f32) -> f32:
     """Lay the body along the chord from its rear's point to its front's, as they were `back` metres ago.
 
@@ -139,5 +149,5 @@ def glide(pose: Write[Pose], motion: Motion, body: Footprint, roads: Roads, time
 def stand(roads: Roads, car: Car, plan: Choices, pose: Pose) -> None:
     """Complete a vehicle that has been put in a bay of a lane."""
     gate = bay_at(roads, roads.tracks[car.motion.track], car.motion.offset)
-    face_gate(roads, car, plan, gate, car.motion.leg, car.motion.distance - car.motion.offset)
+    face_gate(roads, car, plan, i64(gate), i64(car.motion.leg), car.motion.distance - car.motion.offset)
     place(pose, car.motion, car.body, roads, ZERO)

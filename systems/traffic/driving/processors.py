@@ -21,18 +21,21 @@ _VEHICLES = [Vehicle, Driver, Motion, Footprint, Pose, GateAhead, *DRIVING_STATE
 
 
 def make_processors(every: int, *, glides: bool, trips: bool, itineraries: bool, districts: int) -> list[ecs.Processor]:
-    by_district = {"parallel": districts > 1}
+    # `report_vehicles` checks the indices that a user could have spoilt, and the rest follow from those.
+    unchecked = {"checked": False}
+    by_district = {"parallel": districts > 1, **unchecked}
+    compared = {"name": "count_collisions", "all_of": [GateAhead], "every": every * COMPARE_EVERY}
     steps: list[tuple[Any, bool, dict[str, Any]]] = [
-        (count_collisions, True, {"name": "count_collisions", "every": every * COMPARE_EVERY}),
+        (count_collisions, True, by_district | compared),
         (refuse_itineraries, not itineraries, {"lazy": True}),
         (plan_departures, itineraries, {"none_of": [Motion], "lazy": True}),
         (reroute, itineraries, {"lazy": True}),
         (report_vehicles, True, {"all_of": _VEHICLES}),
         (index_roads, True, by_district),
-        (admit_trips, trips, {}),
+        (admit_trips, trips, unchecked),
         (admit_itineraries, itineraries, {"all_of": [Itinerary], "none_of": [Motion], "parallel": False}),
         (let_through, True, by_district | {"name": "direct_traffic"}),
-        (drive, True, {"name": "drive", "all_of": _VEHICLES}),
+        (drive, True, {"name": "drive", "all_of": _VEHICLES, **unchecked}),
         (glide, glides and every > 1, {"name": "glide", "every": 1}),
     ]
     processors: list[ecs.Processor] = []

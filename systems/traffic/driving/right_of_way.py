@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import prange
 
-from ecs import Lookup, Time, Write, f32, f64, i64
+from ecs import Lookup, Time, Write, f32, f64, i64, u32
 from systems.jit import compiled, inlined
 from systems.traffic.driving.idm import HALF, ONE, STANDING, TWO, ZERO, horizon, interval_of, time_to
 from systems.traffic.driving.occupancy import (
@@ -94,10 +94,13 @@ def _answer(
     first, end = districts.first_gate[district], districts.first_gate[district + 1]
     askers, count, impatient, next_ticket = np.empty(i64(end - first), np.int32), 0, 0, index.next_ticket[district]
     for gate in range(first, end):
-        bay = index.bays[districts.gates[gate]]
-        if bay.asks and census.instructions[bay.first].lane == NONE:
+        bay = index.bays[u32(districts.gates[u32(gate)])]
+        if bay.asks and census.instructions[u32(bay.first)].lane == NONE:
+            car = census.cars[u32(bay.first)]
+            if car.gate.signal != NONE and not stays_green(lights, car.gate.signal, car.gate.link, interval):
+                continue
             askers[count] = bay.first
-            if census.cars[bay.first].patience.refused > PATIENCE:
+            if car.patience.refused > PATIENCE:
                 askers[count], askers[impatient] = askers[impatient], bay.first
                 impatient += 1
             count += 1
@@ -105,7 +108,7 @@ def _answer(
         waiting, count = count, 0
         for number in range(waiting):
             row = i64(askers[number])
-            car, told = census.cars[row], census.instructions[row]
+            car, told = census.cars[u32(row)], census.instructions[u32(row)]
             is_locked = car.motion.stood > RING_SECONDS and _is_in_ring(census, index, row)
             way = _find_way(census, index, roads, lights, row, plans[car.entity], is_locked, interval)
             is_due = car.gate.to_start <= horizon(car.driver, car.motion.speed, interval)
@@ -115,11 +118,11 @@ def _answer(
             yields = way.yields and car.patience.refused <= PATIENCE
             if not is_due or (yields and not is_last_round):
                 if not is_due or car.motion.speed > ONE:
-                    _announce(index, roads, way, car, census.holders[row])
+                    _announce(index, roads, way, car, census.holders[u32(row)])
                 askers[count] = row
                 count += is_due
                 continue
-            ticket = _ticket_for(roads, car, census.holders[row], next_ticket)
+            ticket = _ticket_for(roads, car, census.holders[u32(row)], next_ticket)
             passable = _count_passable(census, index, roads, crossings, row, way, ticket, yields, now)
             if passable == way.stretches or 0 < way.waiting_point <= passable:
                 granted = way.stretches if passable == way.stretches else way.waiting_point
@@ -141,8 +144,8 @@ def _find_way(
 ) -> Way:
     car = census.cars[row]
     forced_bay = car.patience.full_bay if is_locked else NONE
-    number, leg, position = car.gate.stretch, car.gate.leg, f32(car.motion.distance - car.gate.origin)
-    count, waiting_point, last_light = 0, 0, NONE
+    number, leg, position = i64(car.gate.stretch), i64(car.gate.leg), f32(car.motion.distance - car.gate.origin)
+    count, waiting_point, last_light = i64(0), 0, i64(NONE)
     yields = any_yields = roads.stretches[number].kind == WAITING_POINT
     keep_clear = False
     while True:
@@ -242,7 +245,7 @@ def _fits(census: Census, index: RoadIndex, roads: Roads, bay: int, driver: Driv
         return True
     # Those who have been let out at the far end may not have moved off yet.
     lane = index.tracks[stretch.track]
-    rear, speed = rear_at(census, lane, lane.first)
+    rear, speed = rear_at(census, lane, i64(lane.first))
     return speed > TWO or rear + TAIL_SECONDS * speed - use.inbound >= driver.size_length + driver.min_gap
 
 

@@ -271,7 +271,7 @@ def test_no_vehicle_is_on_a_claimed_crossing_and_both_get_turns(bodies, x, peopl
     assert 4 <= (done.over - done.comes).min() <= (done.over - done.comes).max() < 30
 
 
-@pytest.mark.parametrize(("count", "span", "middle"), [(5, 3, 0), (30, 20, 0), (600, 150, 0), (3000, 900, -5000)])
+@pytest.mark.parametrize(("count", "span", "middle"), [(5, 3, 0), (30, 20, 0), (600, 150, 0), (5000, 1200, -5000)])
 def test_overlaps_are_found_as_shapely_finds_them(overlaps, count, span, middle):
     random, (world, cars) = np.random.default_rng(2), start(ring(10 * count + 100), roaming=count)
     angle, (x, y) = random.uniform(0, 7, count), middle + random.uniform(-span, span, (2, count))
@@ -292,3 +292,12 @@ def test_an_overlap_is_counted_once_unless_it_is_on_a_bridge(bridges, collisions
         world.query(Pose).write(Pose, Pose(1, 1))
         world.step(DT)
     assert cars.summary()["collisions"] == collisions
+
+
+@pytest.mark.parametrize("track", [-1, 10**9])
+def test_a_spoilt_track_is_an_error_and_not_a_crash(track):
+    world, _ = start(ring(200), roaming=4)
+    world.query(Pose).write(Pose, Pose(1, 1))
+    world.query(Motion).write(Motion, Motion(track=track))
+    with pytest.raises(ecs.ProcessorError, match="report_vehicles"):
+        world.step(DT)
