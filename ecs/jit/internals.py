@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numba
 from llvmlite import ir
+from llvmlite.binding import Linkage
 from numba import types
 from numba.core import callconv, cgutils, compiler, compiler_machinery, errors, serialize, sigutils, typed_passes
 from numba.core import ir as numba_ir
@@ -24,6 +25,7 @@ from numba.core.typing.typeof import Purpose
 from ecs.jit.compiling import passes
 from ecs.jit.compiling.dependency_hash import is_pinned_module
 from ecs.jit.compiling.indices import IndexLowering
+from ecs.jit.compiling.shortcuts import collector_paused
 
 I64 = ir.IntType(64)
 UNKNOWN_FAILURE = -1  # A failure that has no exception record, such as one in an `objmode` block.
@@ -41,7 +43,7 @@ def caller_mode() -> Any:
 
 @contextmanager
 def _compiling(mode: Any) -> Iterator[None]:
-    with global_compiler_lock:
+    with global_compiler_lock, collector_paused():
         _modes.append(mode)
         try:
             yield
@@ -87,6 +89,7 @@ class Built(NamedTuple):
     result: Any
     findings: tuple[Any, ...]
     payload: bytes | None  # For the disk, unless the code holds addresses of this process.
+    environments: Sequence[Any]  # One for each function that was linked in.
 
 
 Build = Callable[[FunctionType, Any], Built]  # From a function and its `Mode`.
@@ -109,7 +112,7 @@ class CachedDispatcher(CPUDispatcher):
             self._compiler.py_func = function
             with _compiling(mode):
                 result = self._compiler._compile_core(arguments, return_type)
-            environments = result._find_referenced_environments()  # One for each function that was linked in.
+            environments = result._find_referenced_environments()
             for environment in environments:  # Unlinked helpers could not set theirs.
                 result.library.codegen.set_env(environment.env_name, environment)
             # All that was hashed has been copied into this package. Anything else is a user's @overload.
@@ -119,7 +122,7 @@ class CachedDispatcher(CPUDispatcher):
             payload = (
                 serialize.dumps(result._reduce()) + (pickle.dumps(findings) if findings else b"") if portable else None
             )
-            return Built(result, findings, payload)
+            return Built(result, findings, payload, environments)
 
         with global_compiler_lock, self._compiling_counter:
             if tuple(arguments) not in self.overloads:
@@ -132,7 +135,8 @@ class CachedDispatcher(CPUDispatcher):
         stream = io.BytesIO(payload)
         result = compiler.CompileResult._rebuild(self.targetctx, *pickle.load(stream))
         self.targetctx.insert_user_function(result.entry_point, result.fndesc, [result.library])
-        return Built(result, pickle.load(stream) if stream.tell() < len(payload) else (), payload)
+        findings = pickle.load(stream) if stream.tell() < len(payload) else ()
+        return Built(result, findings, payload, result.referenced_envs)
 
     def address(self, *arguments: Any) -> int:
         """Where the code for these argument types starts, for `emit_guarded_call`."""
@@ -143,6 +147,8 @@ class CachedDispatcher(CPUDispatcher):
 
 class _UnlinkedLibrary(JITCodeLibrary):
     """Holds a helper's LLVM code until a caller links it. Optimising it here as well would be wasted."""
+
+    _shared_module: Any
 
     @property
     def codegen(self) -> Any:
@@ -162,6 +168,16 @@ class _UnlinkedLibrary(JITCodeLibrary):
 
     def _finalize_final_module(self) -> None:
         self._finalized = True
+
+    def _get_module_for_linking(self) -> Any:
+        """It is good for nothing else, so it needs no copy."""
+        self._ensure_finalized()
+        if self._shared_module is None:
+            self._shared_module = self._final_module
+            for function in self._final_module.functions:
+                if not function.is_declaration and function.linkage == Linkage.external:
+                    function.linkage = "linkonce_odr"
+        return self._shared_module
 
     def get_pointer_to_function(self, name: str) -> int:
         self._ensure_finalized()

@@ -1,5 +1,6 @@
 """Compiled functions whose disk cache cannot go stale."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -36,8 +37,9 @@ def on_compile(callback: Callable[[str], object]) -> Iterator[None]:
 
 
 class Kernel(internals.CachedDispatcher):
-    dependencies: DependencyHash  # These two are of the last signature to be compiled or loaded.
+    dependencies: DependencyHash  # These are of the last signature to be compiled or loaded.
     notices: list[Notice]
+    _built: internals.Built
 
     def __init__(self, function: FunctionType, options: dict[str, Any], mode: Mode) -> None:
         self._mode = mode.overridden_by(options)
@@ -55,11 +57,16 @@ class Kernel(internals.CachedDispatcher):
         if dependencies.key not in _loaded:
             _loaded[dependencies.key] = self._fetch(dependencies, build)._replace(payload=None), dependencies, self
         built = _loaded[dependencies.key][0]
-        self.dependencies = dependencies
+        self.dependencies, self._built = dependencies, built
         self.notices = [
             notice for each in dict.fromkeys(built.findings) for notice in each.among(dependencies.functions)
         ]
         return built.result
+
+    def may_call(self, function: Callable[..., Any]) -> bool:
+        """Whether its code holds a helper or a view's method with this function's name, however deep."""
+        name = re.compile(rf"\d{function.__name__}_[0-9a-f]{{16}}")
+        return any(name.search(each.env_name) for each in self._built.environments)
 
     def _fetch(self, dependencies: DependencyHash, build: internals.Build) -> internals.Built:
         if dependencies.cacheable and (payload := disk.load(dependencies.key)) is not None:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self
 from ecs.elements.entity import Entity
 from ecs.execution.context import Context
 from ecs.execution.hooks import ArgumentPlan, Run
+from ecs.jit.kernel import Kernel
 from ecs.parameters.source import SweepSource
 from ecs.parameters.visit import ChunkVisit
 from ecs.storage.matching import Matcher
@@ -127,6 +128,9 @@ class Parameter:
     def bind(self, host: Host) -> None:
         """Called on adding the processor, which may still be refused. So leave no trace in the world but caches."""
         self.host = host
+
+    def fit_to(self, kernel: Kernel) -> None:
+        """Called with its processor's code whenever that is new, before `argument`."""
 
     def argument(self) -> ArgumentPlan:
         """Asked for before the first step, and again whenever a resource has been replaced."""

@@ -75,6 +75,8 @@ class Binding:
             if issubclass(cls, Element):
                 self._context.storage.elements.number(cls)
         self.compiled = compiled
+        for parameter in self.parameters:
+            parameter.fit_to(compiled.kernel)
 
     def share_code(self, other: "Binding") -> None:
         """Take the code that the same processor has in another world, whatever has been redefined since."""

@@ -71,6 +71,7 @@ class SpaceIndex(Struct):
     placing_element: i64
     within_code: i64
     within_each_code: i64
+    unforeseen_code: i64
     nearest_code: i64
     build_code: i64
     refresh_code: i64

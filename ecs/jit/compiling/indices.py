@@ -8,7 +8,9 @@ import operator
 from typing import Any
 
 from numba import types
-from numba.core import cgutils, compiler_machinery, lowering, typed_passes
+from numba.core import cgutils, compiler_machinery, typed_passes
+
+from ecs.jit.compiling.shortcuts import LeanLower
 
 OUT_OF_BOUNDS = "index is out of bounds"
 
@@ -30,7 +32,7 @@ def checked(context: Any, builder: Any, index_type: Any, index: Any, length: Any
     return result
 
 
-class _Lower(lowering.Lower):
+class _Lower(LeanLower):
     def lower_getitem(self, result_type: Any, expression: Any, array: Any, index: Any, call: Any) -> Any:
         if not self._takes_whole_numbers(call):
             return super().lower_getitem(result_type, expression, array, index, call)

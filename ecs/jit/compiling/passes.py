@@ -10,6 +10,8 @@ from typing import Any
 from numba import types
 from numba.core import analysis, compiler_machinery, errors, ir, ir_utils, typed_passes
 
+from ecs.jit.compiling.shortcuts import GUARDED_PASSES, RememberingContext
+
 FINDINGS = "jostle_findings"  # Where a review leaves them, in the metadata of the compiled function.
 STORES = (ir.SetAttr, ir.SetItem, ir.StaticSetItem)
 
@@ -104,6 +106,14 @@ class TypeAndRepair(typed_passes.NopythonTypeInference):
     _name = "jostle_type_and_repair"
 
     def run_pass(self, state: Any) -> bool:
+        context = state.typingctx
+        state.typingctx = RememberingContext(context)
+        try:
+            return self._type_and_repair(state)
+        finally:
+            state.typingctx = context
+
+    def _type_and_repair(self, state: Any) -> bool:
         failures: list[Any] = []
         declared_result = state.return_type
         while True:
@@ -146,8 +156,8 @@ class Review(compiler_machinery.FunctionPass):
 
 def extended(pipeline: Any, replacements: dict[Any, Any]) -> Any:
     """Numba's pipeline with the passes above, and with some more of its own replaced."""
-    replacements = {typed_passes.NopythonTypeInference: TypeAndRepair, **replacements}
-    pipeline.passes = [(replacements.get(each, each), purpose) for each, purpose in pipeline.passes]
+    replacements = {typed_passes.NopythonTypeInference: TypeAndRepair, **GUARDED_PASSES, **replacements}
     pipeline.add_pass_after(Review, typed_passes.PreLowerStripPhis)
+    pipeline.passes = [(replacements.get(each, each), purpose) for each, purpose in pipeline.passes]
     pipeline.finalize()
     return pipeline

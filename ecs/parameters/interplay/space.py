@@ -10,6 +10,7 @@ from ecs.elements.entity import Entity
 from ecs.execution.hooks import ArgumentPlan, Run
 from ecs.jit.codes import call_by_address, code_address
 from ecs.jit.instructions.stack import stack_memory
+from ecs.jit.kernel import Kernel
 from ecs.parameters.parameter import Declaration, Grain, Host, Parameter, runs_on_threads
 from ecs.parameters.source import SweepSource
 from ecs.parameters.visit import ChunkVisit
@@ -19,9 +20,17 @@ from ecs.spaces.index import SERIAL, SpaceIndex, Z
 from ecs.spaces.searches.forecast import FORECAST_BYTES, start_forecast
 from ecs.spaces.searches.groups import find_within_each
 from ecs.spaces.searches.nearest import find_nearest
-from ecs.spaces.searches.within import find_within
+from ecs.spaces.searches.within import find_within, find_within_unforeseen
 from ecs.spaces.state import Spaces
 from ecs.spaces.views import SpaceView, fields_marker
+
+# Each takes seconds to compile, so it is left out unless a processor calls one of the methods that lead to it.
+SEARCHES = (
+    ("within_code", find_within, (SpaceView.within, SpaceView.count)),
+    ("unforeseen_code", find_within_unforeseen, (SpaceView.within_each,)),
+    ("within_each_code", find_within_each, (SpaceView.within_each,)),
+    ("nearest_code", find_nearest, (SpaceView.nearest,)),
+)
 
 
 def _likely_columns(cls: Any, mentioned: tuple[str, ...]) -> list[tuple[int, int]]:
@@ -90,14 +99,15 @@ class SpaceParameter(Parameter):
         for element in (*self.cls._fields_.values(), *self.cls._all_of_, *self.cls._any_of_, *self.cls._none_of_):
             host.context.storage.elements.number(element)  # One that clashes is refused now, and not in a step.
         self._spaces, self._follows = host.context.part(Spaces), self._is_live(host.processor)
+        self._searches: dict[str, Any] = {}
+
+    def fit_to(self, kernel: Kernel) -> None:
+        self._searches = {field: search for field, search, methods in SEARCHES if any(map(kernel.may_call, methods))}
 
     def argument(self) -> ArgumentPlan:
         self._state = self._spaces.state(self.cls)
-        if not self.host.in_python:
-            index = self._state.index
-            index.within_code, index.within_each_code, index.nearest_code = (
-                code_address(each, int, int) for each in (find_within, find_within_each, find_nearest)
-            )
+        for field, search in self._searches.items():
+            setattr(self._state.index, field, code_address(search, int, int))
         return self._state.argument(self._follows)
 
     def serve(self, run: Run) -> None:

@@ -195,7 +195,7 @@ def find_within_each(index_address: int, memory: int) -> int:
         search.given_x, search.given_y, search.given_z = asked.given_x, asked.given_y, asked.given_z
         search.radius, search.wanted, search.viewer, search.forecast = asked.radius, 1, asked.viewer, 0
         search.resume, search.has_arena, search.is_vast = 0, False, False
-    found = call_by_address(index.within_code, index_address, memory)
+    found = call_by_address(index.unforeseen_code, index_address, memory)
     fill_bytes(memory + FINDERS, number, found)
     asked.x, asked.y, asked.z, group.wraps = search.x, search.y, search.z, search.wraps
     group.next, group.is_resuming = number + search.is_done, not search.is_done

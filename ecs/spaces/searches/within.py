@@ -137,18 +137,8 @@ def _scan_windows(index: SpaceIndex, asked: Search, out: int, first: int, last: 
     return found
 
 
-@entry
-def find_within(index_address: int, search_address: int) -> int:
-    """List the next batch, and give its length."""
-    index, search = record_at(SpaceIndex, index_address), record_at(Search, search_address)
-    out = search_address + FOUND
-    first, last = foreseen_windows(index, search, search.radius)
-    if first < last and search.radius <= record_at(Forecast, search.forecast).radius:
-        found = _scan_windows(local_copy(index), local_copy(search), out, first, last)
-        if found <= BATCH:
-            record_at(Forecast, search.forecast).credit += 1
-            search.is_done = True
-            return found
+@inlined
+def _find_unforeseen(index: SpaceIndex, search: Search, out: int) -> int:
     number = begin(index, search)
     if number == NOWHERE or search.radius < 0:
         return 0
@@ -163,3 +153,25 @@ def find_within(index_address: int, search_address: int) -> int:
     if shape == WRAPS:
         return _scan_small(index, asked, WRAPS, out, start, arena.end)
     return _scan_small(index, asked, shape, out, start, arena.end)
+
+
+@entry
+def find_within(index_address: int, search_address: int) -> int:
+    """List the next batch, and give its length."""
+    index, search = record_at(SpaceIndex, index_address), record_at(Search, search_address)
+    out = search_address + FOUND
+    first, last = foreseen_windows(index, search, search.radius)
+    if first < last and search.radius <= record_at(Forecast, search.forecast).radius:
+        found = _scan_windows(local_copy(index), local_copy(search), out, first, last)
+        if found <= BATCH:
+            record_at(Forecast, search.forecast).credit += 1
+            search.is_done = True
+            return found
+    return _find_unforeseen(index, search, out)
+
+
+@entry
+def find_within_unforeseen(index_address: int, search_address: int) -> int:
+    """The same for a search that has no forecast, which takes far less to compile."""
+    index, search = record_at(SpaceIndex, index_address), record_at(Search, search_address)
+    return _find_unforeseen(index, search, search_address + FOUND)

@@ -1,5 +1,6 @@
 """Each use of Numba's private interface does what the engine relies on. These fail first on a new Numba."""
 
+import gc
 import itertools
 import math
 import re
@@ -8,6 +9,8 @@ import numba
 import numpy as np
 import pytest
 from numba import njit, prange, types
+from numba.core.errors import TypingError
+from numba.extending import register_jitable
 
 import ecs
 from ecs import Write, f32
@@ -211,3 +214,36 @@ def test_a_per_entity_function_is_vectorised(tmp_path, monkeypatch):
     world.add_processors(amplify)
     (code,) = world._scheduler.bindings["amplify"].compiled.kernel.inspect_llvm().values()
     assert re.search(r"fadd <\d+ x float>", code)
+
+
+@register_jitable
+def ratio(top, bottom):
+    return top / bottom
+
+
+@njit(fastmath=True)
+def rough_ratio(top, bottom):
+    return ratio(top, bottom)
+
+
+def test_a_call_keeps_its_own_code_when_a_helper_types_the_same_call():
+    def both(top, bottom):
+        return ratio(top, bottom), rough_ratio(top, 2.0)
+
+    kernel = ecs.kernel(both)
+    assert kernel(1.0, 4.0) == (0.25, 0.5)
+    divisions = re.findall(r"fdiv( fast)? double", kernel.inspect_llvm(kernel.signatures[0]))
+    assert "" in divisions
+
+
+def test_the_garbage_collector_is_left_as_it_was():
+    with pytest.raises(TypingError):
+        ecs.kernel(lambda value: value.missing)(1)
+    assert gc.isenabled()
+    gc.disable()
+    try:
+        with pytest.raises(TypingError):
+            ecs.kernel(lambda value: value.absent)(1)
+        assert not gc.isenabled()
+    finally:
+        gc.enable()

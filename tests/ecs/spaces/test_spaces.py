@@ -317,3 +317,36 @@ def test_a_search_can_only_be_looped_over(use, compiled):
     with pytest.raises(ecs.CompileError if compiled else ecs.ProcessorError, match=r"space\.count"):
         world.add_processors(ecs.processor(locals()[use], compiled=compiled))
         world.step(1.0)
+
+
+def test_only_the_searches_that_a_processor_reaches_are_compiled(run_python):
+    program = """
+        import numba
+        import ecs
+        from ecs.spaces.state import Spaces
+
+        class At(ecs.Fragment):
+            value: ecs.Vec2
+
+        class Gap(ecs.Fragment):
+            value: ecs.f32 = 0.0
+
+        class Points(ecs.Space):
+            at: At
+
+        @numba.njit
+        def gap_from(points, at):
+            return [other.distance for other in points.nearest(at)][0]
+
+        @ecs.processor
+        def measure(gap: ecs.Write[Gap], at: At, points: Points):
+            gap.value = gap_from(points, at)
+
+        world = ecs.World()
+        first, _ = (world.spawn(1, At(ecs.Vec2(x, 0)), Gap)[0] for x in (1, 4))
+        world.add_processors(measure)
+        world.step(1.0)
+        index = world._context.part(Spaces).state(Points).index
+        print(world.get(first, Gap).value, index.within_code, index.within_each_code, index.nearest_code != 0)
+    """
+    assert [run_python(program).strip() for _ in ("compiled", "cached")] == ["3.0 0 0 True"] * 2
