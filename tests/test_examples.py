@@ -7,7 +7,8 @@ import pytest
 
 FOLDER = Path(__file__).parents[1] / "examples"
 # These draw pictures, and are tested with the crowd.
-DRAWINGS = {"bottleneck", "counterflow", "crossroads", "evacuation", "exit_choice", "journey", "plugin", "steward"}
+DRAWINGS = {"bottleneck", "counterflow", "crossroads", "errands", "evacuation", "exit_choice", "journey", "own_world"}
+DRAWINGS |= {"plugin", "steward"}
 EXAMPLES = sorted(FOLDER.glob("*.py"))
 
 

@@ -52,7 +52,7 @@ class TrafficLog(ecs.Resource):
         self.waiting[ids[standing & is_trip]] += self.interval
         self.last_road[ids[is_trip]] = roads[is_trip]
         for totals, amounts in zip(self.by_road, (np.ones(len(ids)), speeds, standing), strict=True):
-            np.add.at(totals, roads, amounts * np.float64(self.interval))
+            np.add.at(totals, roads, np.asarray(amounts) * np.float64(self.interval))
         self.moments[self.samples // self.samples_a_moment] += (1, time, np.count_nonzero(standing))
         self.samples += 1
 
