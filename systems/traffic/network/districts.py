@@ -44,8 +44,9 @@ def make_districts(roads: Roads, longest: float, most_space: float) -> Districts
     order = np.argsort(deciding, kind="stable")
     first_gate = np.searchsorted(deciding[order], np.arange(count + 1))
     beyond = np.where(target == NONE, of_stretch, of_track[target])
-    numbers = [each.astype(np.int32) for each in (first_lane, first_link, first_gate, gates[order])]
-    return Districts(*numbers, *[of_track, of_stretch, beyond])
+    numbers: list[np.ndarray] = [each.astype(np.int32) for each in (first_lane, first_link, first_gate, gates[order])]
+    numbers += [of_track, of_stretch, beyond]
+    return Districts(*numbers)
 
 
 def _rivals(roads: Roads, longest: float, most_space: float) -> np.ndarray:
