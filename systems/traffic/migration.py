@@ -66,10 +66,7 @@ _Contacts = _stored(
     "Contacts", ecs.Resource, ("pairs bridges", NDArray[np.int64]), ("touching", i32), ("collisions", i64)
 )
 
-# Vehicles in the first checkpoints of format 2 have it, and nothing reads it.
-_Touching = _stored("Touching", ecs.Fragment, ("now before", i64))
-
-RELEASED = (_Motion, _Holds, _Occupancy, _Departures, _Contacts, _Touching)
+RELEASED = (_Motion, _Holds, _Occupancy, _Departures, _Contacts)
 """To list in `World.load`."""
 
 

@@ -59,9 +59,10 @@ def test_a_frame_of_a_folder_or_of_a_simulation_shows_each_light(scenario, folde
         assert aspects_in(view.draw_frame(folder, time=time)) == aspects_in(view.draw_frame(simulation)) == expected
 
 
-def test_a_live_view_is_sent_the_programs_and_the_time(scenario):
-    simulation = crowd.Simulation(scenario, threads=1)
-    browser = Browser(Loop(), simulation)
+def test_a_live_view_is_sent_the_programs_and_the_time(scenario, monkeypatch):
+    simulation, loop = crowd.Simulation(scenario, threads=1), Loop()
+    monkeypatch.setattr("systems.view.notebook.player.perf_counter", loop.clock)
+    browser = Browser(loop, simulation)
     simulation.advance(28)
     time, sent = browser.latest()["time"], browser.player.watched.scene.to_json()["signals"]
     assert time == 28
