@@ -37,7 +37,7 @@ simulation = crowd.Simulation(crowd.Scenario(  # The exit is far off, so that ev
 simulation.advance(2)
 shown = view.live(simulation, speed=math.inf, playing=False)
 def mark():
-    return time.perf_counter(), simulation.world.resource(crowd.elements.Workload).agent_steps
+    return time.perf_counter(), simulation.world.resource(crowd.walking.elements.Workload).agent_steps
 """
 
 

@@ -34,12 +34,13 @@ LONGEST_NANOSECONDS = 5_000_000
 
 
 class Steps(State):
-    """One step as a list of instructions. Python sets the first four on each entry."""
+    """One step as a list of instructions. Python sets the first five on each entry."""
 
     last_step: i64
-    has_signals: i64
+    has_inboxes: i64  # Whether any listener has signals to read.
     must_pause: i64  # Python has something to do when this step ends.
     dt: f64
+    signals_due: f64  # No signal falls due before this time.
     position: i64
     phase_count: i64
     phase_version: i64  # The last one before the phase.
@@ -172,7 +173,7 @@ def run_steps(tables: Tables, run: Run, steps: Steps) -> int:
         if instruction == STAGE:
             stage = record_at(StageTables, operand)
             if stage.listens:
-                request = SIGNALLED if steps.has_signals and _is_due(stage, run.step) else DONE
+                request = SIGNALLED if steps.has_inboxes and _is_due(stage, run.step) else DONE
             elif _is_due(stage, run.step):
                 request = call_by_address(steps.stage_code, tables, run, stage)
         elif instruction == HOOK:
@@ -183,7 +184,7 @@ def run_steps(tables: Tables, run: Run, steps: Steps) -> int:
         steps.position += 1
         if instruction == BEGIN_PHASE:
             steps.phase_count, steps.phase_version = steps.phase_count + 1, tables.version
-            if steps.has_signals:
+            if time.elapsed >= steps.signals_due:
                 return DELIVER_SIGNALS
         elif instruction == END_PHASE:
             for buffer in column_at(CommandBuffer, run.buffers, run.buffer_count):

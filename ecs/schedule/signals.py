@@ -1,5 +1,6 @@
 """Signals on their way: waiting for their time, and then for each listener's next run."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
@@ -32,6 +33,13 @@ class Signals:
             run = np.concatenate([self.runs.pop(), run])
         if len(run):
             self.runs.append(run[np.argsort(run["due"], kind="stable")])
+
+    def first_due(self) -> float:
+        """A time before which `deliver` would hand out nothing."""
+        if not self.runs:
+            return math.inf
+        due = min([run["due"].item(0) for run in self.runs])
+        return float(min(due - 2 * TOLERANCE, due * (1 - 2 * TOLERANCE)))
 
     def deliver(self, now: float, listeners: Mapping[str, Sequence[int]]) -> None:
         """Hand what is due to those who listen for its name. A signal that nobody listens for is gone."""

@@ -22,7 +22,7 @@ from ecs.schedule.signals import Signals
 from ecs.schedule.stage import StageRunner
 from ecs.storage.tables import Tables
 
-ENTRY_FIELDS = struct.Struct("3qd")
+ENTRY_FIELDS = struct.Struct("3q2d")
 POSITION_WORD, PHASE_COUNT_WORD = word_number(Steps, "position"), word_number(Steps, "phase_count")
 CLOCK = struct.Struct("=fdq")  # The fields of `Time`.
 MERGE_BUDGET = 4096  # Rows a step: about 50 microseconds of copying.
@@ -105,9 +105,8 @@ class StepRunner:
         storage.locks.append(WHILE_RUNNING)
         try:
             while True:
-                has_signals = bool(signals.runs or signals.inboxes)
                 must_pause = storage.may_merge or self._committer.stop or interrupt.is_pending
-                ENTRY_FIELDS.pack_into(words, 0, last_step, has_signals, must_pause, dt)
+                ENTRY_FIELDS.pack_into(words, 0, last_step, bool(signals.inboxes), must_pause, dt, signals.first_due())
                 request = self._context.execute(executor.run_steps, self._steps, recording)
                 if not request or request == executor.FLUSH:
                     return bool(request)
