@@ -63,7 +63,6 @@ from ecs.parameters.interplay.send import Send
 from ecs.parameters.lookup import Lookup
 from ecs.spaces.cells.declaration import CellList
 from ecs.spaces.declaration import Space
-from ecs.spaces.in_python import SpaceQuery
 from ecs.storage.layout import layout
 from ecs.world.query import Query
 from ecs.world.world import World
@@ -114,7 +113,6 @@ __all__ = [
     "SharedFragment",
     "SnapshotError",
     "Space",
-    "SpaceQuery",
     "Spawner",
     "StructuralChangeError",
     "Sum",

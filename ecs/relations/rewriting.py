@@ -226,7 +226,11 @@ def rewrite_commands(tables: Tables, state: Rewriting, playback: Playback, given
 
 @entry
 def leaves_links_alone(tables: Tables, state: Rewriting, playback: Playback, given: BufferList) -> int:
-    """1 if these commands need no rewriting: none names a relation, or destroys either end of one."""
+    """1 if these commands need no rewriting: none names a relation, or destroys either end of one.
+
+    It only reads, and stops at the first that does. `rewrite_commands` would have to journal and undo every spawn and
+    destroy to say the same.
+    """
     for buffer in given.buffers[: given.count]:
         at, end = buffer.address, buffer.address + buffer.size
         while at < end:

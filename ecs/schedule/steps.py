@@ -30,6 +30,8 @@ from ecs.storage.tables import Tables
 ENTRY_FIELDS = struct.Struct("4q2d")
 POSITION_WORD, PHASE_COUNT_WORD = word_number(Steps, "position"), word_number(Steps, "phase_count")
 FLUSH_TIME_WORD = word_number(Steps, "flush_nanoseconds")
+FLUSH_WORD = word_number(Steps, "flush")
+PLAN_CODE_WORD, REWRITING_WORD = (FLUSH_WORD + word_number(FlushKernels, name) for name in ("plan_code", "rewriting"))
 CLOCK = struct.Struct("=fdq")  # The fields of `Time`.
 SKIPPED_AT_ONCE = 2**16
 MERGE_BUDGET = 4096  # Rows a step: about 50 microseconds of copying.
@@ -45,7 +47,7 @@ class StepRunner:
         self.upkeep = {"commands": 0.0, "merging chunks": 0.0}
         self.steps_profiled = 0
         self._planned: object = None
-        self._has_flushed = self._checks_links = False
+        self._has_flushed = False
         self._inboxes_before: tuple[int, dict[str, list[np.ndarray]]] = 0, {}  # Of the phase with that count.
 
     def plan(self, phases: Sequence[Sequence[StageRunner]], hooks: Sequence[StepHook]) -> None:
@@ -113,16 +115,14 @@ class StepRunner:
                     self._forget_the_phase()
                 raise
             log.clear()
-            if not self._is_flush_linked():
-                self._link_flush()
+            self._has_flushed = True
             self.upkeep["commands"] += perf_counter() - started
 
-    def _is_flush_linked(self) -> bool:
-        return self._has_flushed and self._checks_links == self._committer.relations.are_used()
-
     def _link_flush(self) -> None:
-        """Not before the first one, so that a world which records nothing compiles none of this."""
+        """Python may have met a relation or made slots since the executor last ran, and the links must cover both."""
         rewriting = self._committer.relations.rewriting_address
+        if self._words[PLAN_CODE_WORD] and self._words[REWRITING_WORD] == rewriting:
+            return
         self._steps.flush = FlushKernels(
             plan_code=code_address(playback.plan_commands, Tables, MoveList, Playback, BufferList),
             move_code=code_address(apply_moves, Tables, MoveList),
@@ -132,7 +132,6 @@ class StepRunner:
             moves=self._storage.moves._address,
             rewriting=rewriting,
         )
-        self._has_flushed, self._checks_links = True, bool(rewriting)
 
     def _run_to_a_flush(self, log: CommandLog, dt: float, last_step: int, interrupt: HeldInterrupt) -> bool:
         """Gives False if it came to the end of a step first."""
@@ -141,8 +140,10 @@ class StepRunner:
         try:
             while True:
                 must_pause = committer.stop or interrupt.is_pending
+                if self._has_flushed:  # Not before, so that a world which records nothing compiles none of it.
+                    self._link_flush()
                 # A second Ctrl-C may get through at once, and must not find a flush half done.
-                may_flush = self._is_flush_linked() and not interrupt.is_pending and committer.is_plain()
+                may_flush = self._has_flushed and not interrupt.is_pending and committer.is_plain()
                 buffers, due = log.list._address if may_flush else 0, signals.first_due()
                 ENTRY_FIELDS.pack_into(words, 0, last_step, bool(signals.inboxes), must_pause, buffers, dt, due)
                 request = self._context.execute(executor.run_steps, self._steps, log)

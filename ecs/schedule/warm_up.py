@@ -39,6 +39,7 @@ def load_kernels(scheduler: Scheduler) -> None:
         wanted.append((sorting.permute, tables, selection, 0, 0))
         if context.relations.are_used():
             wanted.append((rewriting.rewrite_commands, tables, REWRITING, state, BUFFERS, BUFFERS))
+            wanted.append((rewriting.leaves_links_alone, tables, REWRITING, state, BUFFERS))
             wanted.append((rewriting.restore_links, REWRITING))
     for kernel, *arguments in wanted:
         load_kernel(kernel, *arguments)
