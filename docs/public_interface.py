@@ -20,6 +20,8 @@ RETURNED = {
     "ecs": (
         "ecs.world.builder.Builder",
         "ecs.world.query.Chunk",
+        "ecs.spaces.in_python.SpaceQuery",
+        "ecs.grids.reader.GridReader",
         "ecs.world.inspection.Inspection",
         "ecs.storage.layout.Layout",
         "ecs.world.memory.Memory",
@@ -37,8 +39,13 @@ _OPAQUE = {
     "systems.states.places.Places",
     "systems.traffic.network.crossings.Crossings",
     "systems.traffic.elements.Motion",
+    "systems.traffic.elements.Parked",
 }
-_INTERNAL = {f"systems.scenario.schema.Scenario.{name}" for name in ("input_files", "resolve", "steps_per_frame")}
+_INTERNAL = {
+    *(f"systems.scenario.schema.Scenario.{name}" for name in ("input_files", "resolve", "steps_per_frame")),
+    "systems.traffic.network.parts.Signal.is_actuated",
+    "systems.traffic.network.routing.Router.loop",
+}
 _UNNAMED_BASES = {"Distributions", "RunData", "Vector"}
 _NOT_CONSTRUCTED = {
     *_OPAQUE,
@@ -49,7 +56,6 @@ _NOT_CONSTRUCTED = {
     "ecs.grids.declaration.Grid",
     "ecs.parameters.lookup.Lookup",
     "ecs.spaces.declaration.Space",
-    "ecs.spaces.in_python.SpaceQuery",
     "ecs.kernels.processor.Processor",
     "ecs.parameters.chance.random.Random",
     "ecs.world.query.Query",

@@ -24,7 +24,7 @@ _PLACED = ("exits", "stages", "lines", "areas", "stairs", "lifts", "doors", "zon
 
 def check(scenario: Scenario, picture: Path | None = None, plugins: Plugins | tuple[()] = ()) -> list[str]:
     """Lines that describe a scenario. Raises the `ScenarioError` that a run would, but first draws what it can."""
-    scenario = scenario.unrolled()
+    scenario = scenario._unrolled()
     try:
         simulation = Simulation(scenario, threads=1, plugins=plugins)
     except ScenarioError:
@@ -51,7 +51,7 @@ def sketch(scenario: Scenario) -> bytes:
     """A PNG of a scenario's shapes. It needs no routes, so it is quick."""
     roads = _read_roads(scenario)
     if roads is None or isinstance(roads, SharedRoads):
-        figure = figure_of_plans(scenario.unrolled(), SitePlan(scenario, roads=roads), None)
+        figure = figure_of_plans(scenario._unrolled(), SitePlan(scenario, roads=roads), None)
     else:
         figure = figure_of_roads(roads)
     figure.savefig(png := io.BytesIO(), format="png", dpi=80)

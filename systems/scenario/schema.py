@@ -16,7 +16,7 @@ from systems.scenario.errors import ScenarioError, at, excerpt, suggestion
 from systems.scenario.keys.doors import Door, Zones
 from systems.scenario.keys.ground import Floor, Geometry
 from systems.scenario.keys.measures import Area, Line, Output, Room
-from systems.scenario.keys.people import Exit, Group, Speed, Stage
+from systems.scenario.keys.people import DEFAULT_MODEL, Exit, Group, Speed, Stage
 from systems.scenario.keys.roads import VEHICLE_STEP, Roads
 from systems.scenario.keys.vertical import Lift, Stair
 from systems.scenario.storeys import unroll
@@ -85,11 +85,21 @@ class Scenario(ScenarioTable):
         scenario._file = self._file
         return scenario
 
+    def _with_default_model(self, model: str) -> Self:
+        """As it is run by a run or study that began when `model` was the default."""
+        return self._with_model(model, DEFAULT_MODEL)
+
+    def _as_hashed(self, default_model: str) -> Self:
+        """As such a run hashed it. A default is left out of a hash, so that model gives way to today's."""
+        return self._with_model(DEFAULT_MODEL, default_model)
+
     def _with_model(self, new: str, in_place_of: str) -> Self:
+        if new == in_place_of:
+            return self
         groups = [each.model_copy(update={"model": new}) if each.model == in_place_of else each for each in self.groups]
         return self.replace(groups=groups)
 
-    def unrolled(self) -> Self:
+    def _unrolled(self) -> Self:
         """This scenario with no `repeat`: it has a table for each storey, and for each thing on one."""
         return self.replace(**unroll(dict(self))) if self._repeats else self
 
@@ -187,7 +197,7 @@ class Scenario(ScenarioTable):
     @model_validator(mode="after")
     def _check_names(self) -> Self:
         if self._repeats:
-            self.unrolled()  # That has the storeys' names, and is checked as it is made.
+            self._unrolled()  # That has the storeys' names, and is checked as it is made.
             return self
         for key in _PLACED:
             for name, uses in Counter(table.name for table in getattr(self, key)).items():

@@ -47,8 +47,8 @@ class Checkpoints:
             warnings.warn(message + "so the rest of the run may differ from an unbroken one", stacklevel=1)
         self.default_model = saved.get("default_model", FORMER_MODEL)
         self.began_in_release = saved.get("began_in_release", saved.get("format") == 1)
-        if self.default_model != DEFAULT_MODEL:  # A default is not hashed.
-            self._inputs = _inputs(self._scenario._with_model(DEFAULT_MODEL, self.default_model), self._plugins)
+        if (hashed := self._scenario._as_hashed(self.default_model)) is not self._scenario:
+            self._inputs = _inputs(hashed, self._plugins)
         if changed := [
             key for key in self._inputs | saved["inputs"] if self._inputs.get(key) != saved["inputs"].get(key)
         ]:

@@ -26,7 +26,6 @@ from systems.results.result import Result
 from systems.results.run_data import describe_files
 from systems.scenario import Scenario
 from systems.scenario.errors import ScenarioError, at, excerpt
-from systems.scenario.keys.people import DEFAULT_MODEL
 from systems.simulation.console import Stopwatch, progress_bar, uninterrupted
 from systems.simulation.ending import Ending, PositionError, Status, add_ending, forget_stall, status_of, time_of
 from systems.simulation.measuring import CrowdMeasures, steps_per_sample, whereabouts
@@ -73,15 +72,15 @@ class Simulation:
             raise ValueError("checkpoint= and resume= need out=, the folder that holds the checkpoint")
         if resume and snapshot is not None:
             raise ValueError("resume= goes on from the folder's checkpoint and snapshot= from a file; give only one")
-        self.scenario = scenario = (scenario if seed is None else scenario.replace(seed=seed)).unrolled()
+        self.scenario = scenario = (scenario if seed is None else scenario.replace(seed=seed))._unrolled()
         """What is run, with the seed that was asked for and a table for each storey."""
         self.dt = scenario.time_step
         """Simulated seconds a step."""
         options: dict[str, Any] = {"overwrite": overwrite, "checkpoint": checkpoint, "resume": resume}
         self._files = files = None if out is None else RunFiles(scenario, out, plugins.files, **options)
         self._checkpoints, self._plugins = files and files.checkpoints, [path.name for path in plugins.files]
-        if self._checkpoints and self._checkpoints.default_model != DEFAULT_MODEL:
-            self.scenario = scenario = scenario._with_model(self._checkpoints.default_model, DEFAULT_MODEL)
+        if self._checkpoints:
+            self.scenario = scenario = scenario._with_default_model(self._checkpoints.default_model)
         with at(scenario.file):
             self._vehicles = vehicles = _read_vehicles(
                 scenario, bool(self._checkpoints and self._checkpoints.began_in_release)

@@ -51,12 +51,9 @@ class Study:
     def ranking(self, column: str | None = None, highest_first: bool = False) -> Table:
         """A row for each variant, the best first: the one with the lowest `median`, unless `highest_first`.
 
-        `difference` is from the best, seed by seed, and `sure` says whether that is beyond chance at 95 %, allowing for
-        the number of variants; `p_value` says how far. `beats` counts the variants that it is surely better than.
-
-        Each row has its `rank`; its `median`, from `low` to `high`; its `difference` from the best, from
-        `difference_low` to `difference_high`; the corrected `p_value`, and whether it is `sure`; and how many variants
-        it surely `beats`.
+        Each row has its `rank`; its `median`, from `low` to `high`; and its `difference` from the best, seed by seed,
+        from `difference_low` to `difference_high`. `sure` says whether that is beyond chance at 95 %, by a `p_value`
+        that allows for the number of variants. `beats` counts the variants that it is surely better than.
         """
         return as_arrays(ranking.ranking(self._table, self._table.measure(column), highest_first))
 

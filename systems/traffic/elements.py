@@ -153,7 +153,10 @@ class RoadEntry(ecs.Fragment):
 
 
 class Parked(ecs.Fragment):
-    """A vehicle off the carriageway, with no `Pose` or `Motion`, `until` a time and then until there is room."""
+    """A vehicle off the carriageway, with no `Pose` or `Motion`, `until` a time and then until there is room.
+
+    The other fields are private, and none is for you to write.
+    """
 
     until: f64 = 0.0
     distance: f64 = 0.0

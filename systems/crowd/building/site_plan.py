@@ -33,7 +33,7 @@ class SitePlan:
 
     def __init__(self, scenario: Scenario, layers_of: Scenario | None = None, roads: SharedRoads | None = None) -> None:
         """For part of a scenario, `layers_of` is the whole, which settles what its plan's layers are for."""
-        scenario, layers_of = scenario.unrolled(), layers_of and layers_of.unrolled()
+        scenario, layers_of = scenario._unrolled(), layers_of and layers_of._unrolled()
         self.has_floors, self.roads = bool(scenario.floors), roads
         sheets = read_floors(layers_of or scenario)
         if roads:

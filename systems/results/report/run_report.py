@@ -58,7 +58,7 @@ def render(result: RunData) -> str:
         traffic=_traffic(result) if scene.traffic else None,
         set_up=list(inputs.set_up(result)),
         input_files=scene.input_files,
-        door_floors={door.name: door.floor for door in scene.scenario.unrolled().doors},
+        door_floors={door.name: door.floor for door in scene.scenario.doors},
         names_rooms=bool(scene.scenario.rooms),
         at_random=inputs.drawn_at_random(scene.scenario),
         most_curves=len(SERIES),

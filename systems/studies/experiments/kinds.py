@@ -45,7 +45,7 @@ class ScenarioExperiment:
     def keep_default_model(self, name: str) -> None:
         """Go on with the model that was the default when the study began."""
         self._default_model = name
-        self._variants = [each._with_model(name, DEFAULT_MODEL) for each in self._variants]
+        self._variants = [each._with_default_model(name) for each in self._variants]
 
     def check(self, seed: int) -> None:
         """Raise `ScenarioError` for whatever can be known to be wrong before anything runs."""
@@ -60,10 +60,7 @@ class ScenarioExperiment:
     def inputs(self) -> dict[str, str]:
         """A fingerprint of each part that results depend on, by the name that a user knows it by."""
         digest = cache(lambda path: fingerprint(path.read_bytes()))
-        variants = self._variants
-        if self._default_model != DEFAULT_MODEL:  # A default is not hashed.
-            variants = [each._with_model(DEFAULT_MODEL, self._default_model) for each in variants]
-        keys = [keys_with_contents(each, digest) for each in variants]
+        keys = [keys_with_contents(each._as_hashed(self._default_model), digest) for each in self._variants]
         inputs = {key: fingerprint([each.get(key) for each in keys]) for key in sorted(set().union(*keys) - {"seed"})}
         code = [*map(parcel, self._plugins.sources), *self._models()]
         return inputs | {"plug-ins": fingerprint([each[1:2] if isinstance(each, tuple) else each for each in code])}

@@ -27,7 +27,7 @@ def tower(*stairs, floors=(("ground", None), ("office", 3)), **keys):
 
 
 def flights(scenario):
-    return [f"{each.name}: {each.lower.floor} {each.upper.floor}" for each in scenario.unrolled().stairs]
+    return [f"{each.name}: {each.lower.floor} {each.upper.floor}" for each in scenario._unrolled().stairs]
 
 
 def test_a_stair_from_below_goes_on_through_every_storey():
@@ -58,11 +58,11 @@ def test_each_storey_has_its_own_group_stage_and_lift_stop_and_an_exit_is_on_the
         stages=[{"name": "desk", "floor": "office", "area": box(1, 1, 2, 2)}],
         groups=[{"name": "staff", "floor": "office", "count": 5, "journey": ["desk", "desk-1"]}],
         lifts=[{"name": "lift", "stops": [{"floor": "office", "line": "LINESTRING (4 8, 5 8)"}]}],
-    ).unrolled()
+    )._unrolled()
     assert [(g.name, g.floor, g.journey) for g in scenario.groups][2] == ("staff-3", "office-3", ["desk-3", "desk-1"])
     assert [(exit.name, exit.floor) for exit in scenario.exits] == [("street", "office-1")]
     assert [stop.floor for stop in scenario.lifts[0].stops] == ["office-1", "office-2", "office-3"]
-    assert scenario.unrolled() is scenario
+    assert scenario._unrolled() is scenario
 
 
 def test_levels_know_what_they_are_like_how_high_they_are_and_their_points():
@@ -83,7 +83,7 @@ def test_levels_know_what_they_are_like_how_high_they_are_and_their_points():
 
 
 def test_the_number_of_storeys_can_be_swept():
-    assert len(variant(tower(), {"floors.office.repeat": 7}).unrolled().groups) == 7
+    assert len(variant(tower(), {"floors.office.repeat": 7})._unrolled().groups) == 7
 
 
 def test_everyone_comes_down_from_every_storey():
