@@ -15,8 +15,8 @@ from systems.scenario.errors import ScenarioError, excerpt
 
 # PostGIS writes its reference system in front.
 SRID = re.compile(r"SRID=(\d+);", re.IGNORECASE)
-# Exports of several features put one after another, with or without a separator.
-_NEXT_SHAPE = re.compile(r"(?<=\))\s*[,;]?\s*(?=[A-Za-z])")
+# Exports of several features put one after another, with or without a separator and quotes.
+_NEXT_SHAPE = re.compile(r'(?<=\))"?\s*(?:[,;]\s*)?"?(?=[A-Za-z])')
 _CURVED = re.compile(r"CIRCULARSTRING|COMPOUNDCURVE|CURVEPOLYGON|MULTICURVE|MULTISURFACE", re.IGNORECASE)
 
 
@@ -73,7 +73,9 @@ def check_numbers(coordinates: ArrayLike) -> None:
 
 def parse(text: str, kind: str) -> list[BaseGeometry]:
     """The single shapes in `text`, which must all be of one kind."""
-    text = SRID.sub("", text).strip().strip('"').rstrip(";")
+    if len(systems := sorted(set(SRID.findall(text)))) > 1:
+        raise ScenarioError(f"mixes the reference systems SRID={systems[0]} and SRID={systems[1]}; export it in one")
+    text = SRID.sub("", text).strip().strip('"').rstrip(";,")
     _check_size(text)
     if curved := _CURVED.search(text):
         raise ScenarioError(f"has a {curved[0]}; export curves as straight segments")
