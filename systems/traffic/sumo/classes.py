@@ -17,6 +17,16 @@ OFF_ROAD = frozenset(
     | {"rail", "rail_urban", "rail_electric", "rail_fast", "rail_slow"}
 )
 """Types of these classes may be defined, but their vehicles are left out."""
+ON_ROAD = frozenset(
+    {"passenger", "private", "hov", "evehicle", "custom1", "custom2", "ignoring", "authority", "army", "vip", "taxi"}
+    | {"emergency", "delivery", "truck", "trailer", "bus", "coach", "motorcycle", "moped", "bicycle", "scooter", "tram"}
+)
+
+
+def unknown_classes(part: Element) -> set[str]:
+    """The words in its `allow` and `disallow` that name no class."""
+    given = f"{part.get('allow', '')} {part.get('disallow', '')}".split()
+    return set(given).difference(ON_ROAD, OFF_ROAD, FORMER_NAMES, ["all"])
 
 
 def spell_out_permissions(node: Element) -> None:

@@ -3,7 +3,7 @@
 from xml.etree.ElementTree import Element
 
 from systems.traffic.network.parts import TrafficError
-from systems.traffic.sumo.classes import OFF_ROAD
+from systems.traffic.sumo.classes import OFF_ROAD, unknown_classes
 from systems.traffic.sumo.signals import ACTUATED, GAPS
 from systems.traffic.sumo.xml_files import XmlNode
 
@@ -26,6 +26,11 @@ _ATTRIBUTES = {
     "linkIndex2": "a second signal inside a junction or on a crossing (`linkIndex2`) is not obeyed",
 }
 _OWN_RULES = {"condition", "assignment", "function", "earliestEnd", "latestEnd", "earlyTarget", "finalTarget"}
+_IN_A_PROGRAM = {
+    "tlLogic": {"id", "type", "programID", "offset"},
+    "phase": {"duration", "state", "minDur", "maxDur", "name", "next", "vehext", "yellow", "red", *_OWN_RULES},
+    "param": {"key", "value"},
+}
 _OF_NO_ACCOUNT = {"show-detectors", "file", "freq"}
 _RAILWAY_JUNCTIONS = {"rail_signal", "rail_crossing"}
 _JUNCTIONS = {"unregulated", "traffic_light_unregulated"}
@@ -58,6 +63,8 @@ class Features:
                 self.note(_ELEMENTS.get(part.tag, f"the element `{part.tag[:60]}` is not read"), node.place)
             for name in sorted(part.attrib.keys() & _ATTRIBUTES.keys()):
                 self.note(_ATTRIBUTES[name], node.place)
+            for name in sorted(unknown_classes(part)):
+                self.note(f"`{name[:60]}` is no vehicle class, so it opens or closes a lane to nobody", node.place)
         if node.tag == "edge" and node.get("bidi") and any(map(_may_be_driven, node.findall("lane"))):
             raise TrafficError("a road or tramway that is driven both ways (`bidi`) is not supported")
         if node.tag == "junction" and node.get("type") in _RAILWAY_JUNCTIONS:
@@ -78,6 +85,12 @@ class Features:
             raise TrafficError(f"signals of type `{kind[:60]}` are not supported, only fixed-time and actuated ones")
         if kind == "delay_based":
             self.note("`delay_based` signals run as `actuated` ones", node.place, file)
+        for part in (each for each in (node, *node) if each.tag not in _OWN_RULES):
+            if part.tag not in _IN_A_PROGRAM:
+                self.note(f"the element `{part.tag[:60]}` is not read", node.place, file)
+                continue
+            for name in sorted(part.attrib.keys() - _IN_A_PROGRAM[part.tag]):
+                self.note(f"the attribute `{name[:60]}` of a `{part.tag}` is not read", node.place, file)
         given = {name for part in node for name in (part.tag, *part.attrib)} & _OWN_RULES
         given |= {part.get("key", "")[:60] for part in node.findall("param")} - {*GAPS, *_OF_NO_ACCOUNT}
         for name in sorted(given) if kind == "actuated" else ():

@@ -16,6 +16,7 @@ _GZIP_MARK = b"\x1f\x8b"
 _BLOCK = 1 << 20
 _DEEPEST = 32
 _SECONDS_IN = (1, 60, 3600, 86_400)
+_UNFINISHED = (expat.errors.XML_ERROR_NO_ELEMENTS, expat.errors.XML_ERROR_UNCLOSED_TOKEN)
 _ROOTS = ("net", "routes", "additional")
 
 
@@ -57,7 +58,7 @@ def elements(path: Path) -> Iterator[XmlNode]:
 
     parser.StartElementHandler, parser.EndElementHandler = start, end
     for first in range(0, len(data) + 1, _BLOCK):
-        _parse(parser, data[first : first + _BLOCK], last=first + _BLOCK > len(data))
+        _parse_block(parser, data, first)
         yield from finished
         finished.clear()
 
@@ -97,10 +98,17 @@ def _new_parser() -> expat.XMLParserType:
     return parser
 
 
-def _parse(parser: expat.XMLParserType, data: bytes, last: bool) -> None:
+def _parse_block(parser: expat.XMLParserType, data: bytes, first: int) -> None:
     try:
-        parser.Parse(data, last)
+        parser.Parse(data[first : first + _BLOCK], first + _BLOCK > len(data))
     except ScenarioError:
         raise
-    except (expat.ExpatError, LookupError, ValueError) as error:  # The last two are from an unknown encoding.
+    except expat.ExpatError as error:
+        fault = expat.ErrorString(error.code)
+        at_fault = data[parser.ErrorByteIndex : parser.ErrorByteIndex + 4].decode(errors="replace")
+        if fault == expat.errors.XML_ERROR_INVALID_TOKEN and at_fault.startswith("\N{REPLACEMENT CHARACTER}"):
+            raise ScenarioError(f"line {error.lineno} is not UTF-8 text; save the file as UTF-8") from None
+        hint = "; is it empty, or cut short?" if fault in _UNFINISHED else ""
+        raise ScenarioError(f"is not valid XML: {error}{hint}") from None
+    except (LookupError, ValueError) as error:  # From an unknown encoding.
         raise ScenarioError(f"is not valid XML: {error}") from None

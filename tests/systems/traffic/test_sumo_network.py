@@ -117,6 +117,11 @@ def test_a_signal_that_is_switched_off_leaves_the_right_of_way(read):
         ('speed="9" length="10"', 'speed="9" length="90"', "connections are as long as their shapes"),
         ("<tlLogic", f"{OVERPASS}<tlLogic", "bridges"),
         ("</net>", f"{MINOR_CROSSING}</net>", "no `priority`"),
+        ('allow="bus"', 'disallow="truck,bus"', "`truck,bus` is no vehicle class"),
+        ('allow="bus"', 'allow="bus Taxi"', "`Taxi` is no vehicle class"),
+        ('<phase duration="9"', '<Phase duration="9"', "the element `Phase` is not read (line 11: tlLogic 'j')"),
+        ('duration="9"', 'duration="9" mindur="5"', "`mindur` of a `phase`"),
+        ('offset="0"', 'Offset="5"', "`Offset` of a `tlLogic`"),
     ],
 )
 def test_what_is_not_simulated_is_named(read, old, new, word):
@@ -133,7 +138,9 @@ def test_what_is_not_simulated_is_named(read, old, new, word):
         ({"old": 'id="c" from', "new": 'id="c" bidi="a" from'}, "`bidi`"),
         ({"old": 'speed="8"', "new": 'speed="fast"'}, "line 9: edge 'b'"),
         ({"old": "0,-100 0,-5", "new": "nan,-100 0,-5"}, "not a number"),
-        ({"old": "</net>", "new": ""}, "not valid XML"),
+        ({"old": "</net>", "new": ""}, "not valid XML.*cut short"),
+        ({"pack": lambda data: data.replace(b'id="b"', 'id="Süd"'.encode("cp1252"))}, "line 9 is not UTF-8"),
+        ({"old": 'id="b"', "new": "id=\N{LEFT DOUBLE QUOTATION MARK}b"}, "not valid XML.*line 9, column 9$"),
         ({"additional": '<WAUT id="w"/>'}, "more.xml: line 1: WAUT"),
         ({"additional": '<tlLogic id="k"/>'}, "no such signal"),
         ({"additional": '<tlLogic id="j" programID="other" offset="7"/>'}, "its programID is not '0'"),
