@@ -35,6 +35,8 @@ NOBODY = np.iinfo(np.int64).max
 NO_LEAF = -1
 # Whoever is this near the place where a door stops them, and faces it, stands and waits.
 _STOPPING = 0.06
+# Someone who is this much further from a leaf than from its line is beside it, and not before it.
+_BESIDE = 0.01
 # Someone who has just passed, and is this impatient, must be free to shuffle along the door behind them.
 _STUCK = 0.95
 
@@ -174,6 +176,14 @@ def _from_leaf(leaf: Leaf, position: Position) -> tuple[f32, f32, f32]:
 
 
 @inlined
+def _aims_beside(leaf: Leaf, position: Position, heading: Heading) -> bool:
+    """Whether someone who is making for a leaf's line would cross it beyond one of its ends."""
+    dx, dy = position.x - leaf.x, position.y - leaf.y
+    out, outward = dx * leaf.out_x + dy * leaf.out_y, heading.x * leaf.out_x + heading.y * leaf.out_y
+    return out * outward < 0 and abs(dx * heading.y - dy * heading.x) > leaf.half_width * abs(outward)
+
+
+@inlined
 def _is_open(door: DoorState, is_outward: bool) -> bool:
     return door.opens_in == 0 and (is_outward or not door.one_way)
 
@@ -219,13 +229,15 @@ def hold_at_doors(
         away_x, away_y, room = away_x / distance, away_y / distance, max(distance - walker.radius, f32(0))
         closing, facing = -(velocity.x * away_x + velocity.y * away_y), -(heading.x * away_x + heading.y * away_y)
         excess = max(closing - room / time.dt, f32(0))
-        goes_by = intent.speed > 0 and abs(facing) < 0.7 and not _is_open(door, out <= 0)
+        goes_by = intent.speed > 0 and abs(facing) < (0.1 if _is_open(door, out <= 0) else 0.7)
+        goes_round = distance > abs(out) + f32(_BESIDE) or _aims_beside(leaf, position, heading)
         is_stuck = facing < 0 and impatience.level > _STUCK
-        if excess > 0 and not (goes_by or is_stuck):  # A slide could take them into someone, so they only slow down.
+        if excess > 0 and not (goes_by or is_stuck or goes_round):
+            # A slide could take them into someone, so they only slow down.
             velocity.x, velocity.y = velocity.x * (1 - excess / closing), velocity.y * (1 - excess / closing)
         else:
             velocity.x, velocity.y = velocity.x + excess * away_x, velocity.y + excess * away_y
-        if room < _STOPPING and facing > 0.7 and (out <= 0 or not door.one_way):
+        if room < _STOPPING and facing > 0.7 and not goes_round and (out <= 0 or not door.one_way):
             limit.lower(0)
             waiting.on_purpose += door.opens_in < math.inf
             waiting.at_closed_exit += door.opens_in == math.inf and door.exit != NO_EXIT
@@ -247,7 +259,7 @@ def _keep_turn(
         leaf = doors.leaves[doors.listed[entry]]
         door, (away_x, away_y, out) = doors.states[leaf.door], _from_leaf(leaf, position)
         distance, faces = math.hypot(away_x, away_y), heading.x * away_x + heading.y * away_y < 0
-        is_before = distance < abs(out) + f32(0.01)  # And not beside it, where the next gate may be.
+        is_before = distance < abs(out) + f32(_BESIDE)  # And not beside it, where the next gate may be.
         if door.gives_turns() and _is_open(door, out <= 0) and faces and is_before and distance < least:
             nearest, least, is_outward = i64(doors.listed[entry]), distance, out <= 0
     if nearest == NO_LEAF:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import shapely
@@ -15,13 +16,16 @@ from systems.crowd.building.queue_plan import lay_queues
 from systems.crowd.building.streets.carriageway import SharedRoads
 from systems.crowd.building.streets.pavements import CLEAR_OF_CROSSINGS, beside_roads, footways_of
 from systems.crowd.building.zones import SlowGround
+from systems.geometry.door_posts import free_ends, open_ends, posts_at
 from systems.geometry.doorways import CRAMPED_FLOW, Doorways, doorways_of
 from systems.geometry.levels import LevelIndex, PlanLevel
 from systems.plans import Sheet, floor_warnings, read_floors
+from systems.plans.repair import places
 from systems.plans.sheet import Layers
 from systems.plans.wkt import parse_area, parse_line, parts
 from systems.scenario import Scenario, ScenarioError
 from systems.scenario.errors import at
+from systems.scenario.keys.doors import Door
 from systems.scenario.tables import Layer
 
 # Keeps a line that was drawn on a slanted wall from missing it by rounding.
@@ -40,6 +44,7 @@ class SitePlan:
             with at("geometry" if sheets else "roads.network"):
                 sheets = {"": beside_roads(sheets[""], roads) if sheets else footways_of(roads)}
         links = StairsAndLifts(scenario, sheets, _line_on)
+        _add_posts(scenario, sheets)
         self._drawn = dict(sheets)
         doorways = _add_doorways(scenario, sheets, links, roads)
         sheets |= links.own_sheets(sheets)
@@ -147,6 +152,29 @@ class SitePlan:
         if not shapely.dwithin(line, level.area, _TOUCH):
             raise _miss(drawn, level)
         return line
+
+
+def _add_posts(scenario: Scenario, sheets: dict[str, Sheet]) -> None:
+    """Cut them out of `sheets`, for each door and exit that may hold people up."""
+    tables: dict[str, list[Any]] = {name: [] for name in sheets}
+    for table in (*scenario.doors, *(exit for exit in scenario.exits if exit.line is not None and exit.closes)):
+        tables[table.floor or next(iter(sheets))].append(table)
+    for name, own in tables.items():
+        sheet, doors, barring, exits = sheets[name], [], [], []
+        for table in own:
+            with at(f"{'doors' if isinstance(table, Door) else 'exits'}.{table.name}.line"):
+                line = _line_on(sheet, table.line)
+            (doors if isinstance(table, Door) else exits).append(line)
+            barring += [line] * (isinstance(table, Door) and not table.is_plain)
+        if not len(ends := free_ends([*barring, *exits], sheet.walkable)):
+            continue
+        if len(gaps := open_ends(free_ends(barring, sheet.walkable), [*doors, *exits], sheet.walkable)):
+            sheet.warnings.append(
+                f"a door stops short of the wall at {places(gaps)}, so people can pass beside it; "
+                "draw it from jamb to jamb"
+            )
+        posts = posts_at(ends)
+        sheets[name] = replace(sheet, walkable=sheet.walkable - posts, indoors=sheet.indoors and sheet.indoors - posts)
 
 
 def _add_doorways(

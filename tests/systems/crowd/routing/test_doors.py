@@ -112,6 +112,28 @@ def test_a_door_along_a_wall_and_a_wrong_direction_are_refused():
         two_gaps(FEW, near={"one_way": "north"})
 
 
+@pytest.mark.parametrize("door", [SHUT, {"open": [[500, 600]]}, {"max_flow": 0.3}])
+@pytest.mark.parametrize(
+    ("short", "passes", "warns"), [(0.15, False, False), (0.3, False, True), (0.4, True, True), (0.5, True, True)]
+)
+def test_a_door_that_stops_short_of_the_wall_traps_nobody_and_is_reported(door, short, passes, warns):
+    people = {**FEW, "count": 10, "exit_choice": "nearest"}
+    result = run(two_gaps(people, near={**door, "line": line(8.1, 1, 8.1, 2 - short)}, stall_time=8, max_time=60))
+    assert counts(result) == ([10, 0] if passes or "max_flow" in door else [0, 10])
+    assert [f"short of the wall at (8.1, {2 - short})" in each for each in result.summary["warnings"]] == [True] * warns
+
+
+def test_people_walk_round_the_end_of_a_closed_exit_or_door_that_is_meant_to_be_free():
+    hall, street, shut = box(0, 0, 16, 8), {"area": box(15, 3, 16, 5)}, {"open": [[500, 600]]}
+    people, abutting = (
+        {"count": 20, "area": box(0, 0, 4, 8)},
+        [{"line": line(8, 0, 8, 6), **shut}, {"line": line(8, 6, 8, 8)}],
+    )
+    for exits, doors in (([street, {"line": line(8, 2, 8, 6), **shut}], []), ([street], abutting)):
+        summary = run(venue(hall, exits, people, doors=doors, max_time=30)).summary
+        assert (summary["exits"]["0"], summary["warnings"]) == (20, [])
+
+
 def test_a_closed_exit_across_a_corridor_is_a_wall():
     exits = [{"area": box(15, 0, 16, 3)}, {"line": NEAR, "open": [[500, 600]]}]
     for rule in RULES:
