@@ -13,6 +13,7 @@
 """
 
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ from shapely.geometry.base import BaseGeometry
 from systems.plans.dxf import doors
 from systems.plans.dxf.document import DxfFile, open_dxf
 from systems.plans.dxf.guessing import SOLID, guess_roles, guess_scale
-from systems.plans.dxf.outlines import OutlineLayers, survey
+from systems.plans.dxf.outlines import OutlineLayers, passed_over_notes, survey
 from systems.plans.dxf.tracing import trace
 from systems.plans.enclosure import enclosure, footprint, gaps_of, opened
 from systems.plans.imported import ImportedBuilding, ImportedFloor, NamedShape, Remark
@@ -55,7 +56,9 @@ class _Reader:
         self._roles = guess_roles(rough, walls, self._say)
         scale = METRES[units] if units else guess_scale(file.scale, rough, self._roles, self._say)
         self._drawing = trace(file.document, scale)
-        self._layers = OutlineLayers(self._drawing, scale)
+        # What is passed over is told at the end, when it is known which texts name rooms.
+        self._layers = OutlineLayers(self._drawing._replace(passed_over=Counter()), scale)
+        self._passed_over = self._drawing.passed_over
 
     def building(self) -> ImportedBuilding:
         floor, layers = self._floor, self._layers
@@ -96,7 +99,8 @@ class _Reader:
                 f"{len(separate):,} separate buildings, at {places(separate)}; if they are storeys, they are not joined"
             )
             self._say("guessed", text)
-        self._remarks += [Remark("note", text, floor) for text in dict.fromkeys([*layers.warnings, *layers.notes[1:]])]
+        notes = [*layers.warnings, *passed_over_notes(self._passed_over), *layers.notes[1:]]
+        self._remarks += [Remark("note", text, floor) for text in dict.fromkeys(notes)]
         return ImportedBuilding([floor], remarks=self._remarks)
 
     def _say(self, kind: Any, text: str, shape: BaseGeometry | None = None) -> None:
@@ -197,13 +201,15 @@ class _Reader:
         )
         doorways = [line for line, count in zip(doorways, sides, strict=True) if count == 2]
         rooms = doors.rooms_of(indoors, doorways)
-        labels = [(" ".join(text.split("\n")[0].split()), point) for text, point in self._drawing.labels]
-        labels = [(text, point) for text, point in labels if 0 < len(text) <= 40 and not _MEASUREMENT.fullmatch(text)]
+        labels = [(" ".join(text.split("\n")[0].split()), point, kind) for text, point, kind in self._drawing.labels]
+        labels = [label for label in labels if 0 < len(label[0]) <= 40 and not _MEASUREMENT.fullmatch(label[0])]
         names: dict[int, str] = {}
-        for room, label in shapely.STRtree([point for _, point in labels]).query(rooms, "contains").T:
+        kinds: dict[int, str] = {}
+        for room, label in shapely.STRtree([point for _, point, _ in labels]).query(rooms, "contains").T:
             # A word is a better name than a number.
             if room not in names or sum(map(str.isalpha, labels[label][0])) > sum(map(str.isalpha, names[room])):
-                names[room] = labels[label][0].encode(errors="replace").decode()
+                names[room], kinds[room] = labels[label][0].encode(errors="replace").decode(), labels[label][2]
+        self._passed_over -= Counter(kinds.values())
         floor.rooms = [NamedShape(names.get(index, f"room {index + 1}"), room) for index, room in enumerate(rooms)]
         floor.doors = [NamedShape(f"door {number}", line) for number, line in enumerate(doorways, 1)]
         found = f"{counted(len(rooms), 'room')} and {counted(len(doorways), 'inner door')}"

@@ -1,5 +1,6 @@
 """A DXF plan's layers as areas, lines and walls."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -49,6 +50,10 @@ def survey(file: DxfFile) -> TracedLayers:
     return trace(file.document, METRES["mm"], decimals=9)
 
 
+def passed_over_notes(passed: Counter[str]) -> list[str]:
+    return [f"passed over: {', '.join(f'{count:,} {kind}' for kind, count in passed.items())}"] if passed else []
+
+
 class OutlineLayers(Layers):
     """An outline inside another of its layer is a hole in it."""
 
@@ -59,8 +64,7 @@ class OutlineLayers(Layers):
         self._layers, self._scale, self._units_from = drawing.layers, scale, units_from
         self._joined: dict[str, tuple[list[BaseGeometry], list[str]]] = {}
         self._ground_outlines: dict[str, list[BaseGeometry]] = {}
-        if passed := drawing.passed_over:
-            self.notes.append(f"passed over: {', '.join(f'{count:,} {kind}' for kind, count in passed.items())}")
+        self.notes += passed_over_notes(drawing.passed_over)
         self.warnings += [f"layer {n!r}: {text}" for n, own in drawing.layers.items() for text in own.warnings(False)]
 
     def _use(self, name: str, warnings: list[str]) -> DrawnLayer:

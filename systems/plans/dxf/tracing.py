@@ -54,8 +54,8 @@ class DrawnLayer:
 
 class TracedLayers(NamedTuple):
     layers: dict[str, DrawnLayer]
-    labels: list[tuple[str, BaseGeometry]]
-    """Each piece of text, and its point."""
+    labels: list[tuple[str, BaseGeometry, str]]
+    """Each piece of text, its point and its kind of entity."""
     passed_over: Counter[str]
 
 
@@ -143,7 +143,7 @@ class _Tracer:
             point = entity.dxf.insert if kind == "MTEXT" else entity.ocs().to_wcs(entity.get_placement()[1])
             self._spend(len(entity.text if kind == "MTEXT" else entity.dxf.text) // 100)
             x, y = np.nan_to_num([*point.xyz, 1] @ placement.matrix[:, :2])
-            self.drawing.labels.append((entity.plain_text(), shapely.Point(x, y)))
+            self.drawing.labels.append((entity.plain_text(), shapely.Point(x, y), kind))
 
     def _insert(self, entity: Any, outer: _Placement) -> None:
         from ezdxf.math import Vec3

@@ -83,6 +83,7 @@ def test_layers_units_rooms_and_doors_are_found(read, document, unit, code, angl
     assert widths(floor.doors) == [0.9] * 3 and widths(floor.exits) == [0.9] * 2
     assert ("guessed: one drawing unit" in remarks) == ((unit, code) != (0.001, 4))
     assert repr(names[0]) in remarks and "people walk through them: 'A-FURN'" in remarks
+    assert "passed over: 5 TEXT" in remarks  # The areas, and not the five names.
 
 
 def test_a_gap_with_lines_across_it_is_a_window_and_an_empty_one_an_exit(read, document):
