@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from systems.results.result import Result
 
 CHECKPOINT, AREAS, REPLAY = "checkpoint.zip", "areas.csv", "replay.html"
+SIGNAL_PHASES = "signal-phases.csv"
 REPLACED = ".replaced-results"
 """Where the results that are being overwritten wait until the new ones are whole."""
 _LOCKS = (".checkpoint.lock", ".study.lock")
@@ -60,7 +61,8 @@ class Folder:
         protect_inputs(inputs, outputs, "choose another folder for the outputs, or rename the input")
 
     def _names(self) -> list[str]:
-        return list(dict.fromkeys([*self._own, *CLOSING, AREAS, CHECKPOINT, *self._trajectory_files(), REPLACED]))
+        growing = AREAS, SIGNAL_PHASES, CHECKPOINT, *self._trajectory_files()
+        return list(dict.fromkeys([*self._own, *CLOSING, *growing, REPLACED]))
 
     def _followers(self) -> list[str]:
         """They go with earlier results. A journal left by a killed run would be replayed into the next run's file."""

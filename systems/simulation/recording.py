@@ -16,15 +16,17 @@ from systems.crowd.walking.elements import Facing
 from systems.extras import require
 from systems.results.files.checkpoint import CheckpointError
 from systems.results.files.parquet import ParquetWriter
+from systems.results.files.signal_phases import PhaseWriter
 from systems.results.files.sqlite import SqliteWriter, frame_rows
 from systems.results.files.tables import append_csv, write_csv
-from systems.results.folder import AREAS, CHECKPOINT, VEHICLE_TRAJECTORIES, Folder, file_stems
+from systems.results.folder import AREAS, CHECKPOINT, SIGNAL_PHASES, VEHICLE_TRAJECTORIES, Folder, file_stems
 from systems.results.level_shapes import all_in_one
 from systems.results.measures.areas import AreaSamples
 from systems.results.result import Result
 from systems.scenario import Scenario
 from systems.scenario.errors import at
 from systems.simulation.checkpoints import Checkpoints
+from systems.simulation.ending import time_of
 from systems.simulation.measuring import pairs, steps_per_sample, whereabouts
 from systems.simulation.places import level_shapes
 
@@ -90,8 +92,14 @@ class RunFiles:
         files += [(self.vehicle_trajectories, vehicles.level())] if vehicles and self.vehicle_trajectories else []
         writer = ParquetWriter if scenario.output.format == "parquet" else SqliteWriter
         self._writers = [writer(self.folder.path / name, level, scenario.frame_rate) for name, level in files]
+        self._phases = None
+        if vehicles and self.vehicle_trajectories and vehicles.roads.actuated:
+            names = [signal.name for signal in vehicles.roads.network.signals]
+            self._phases = PhaseWriter(self.folder.path / SIGNAL_PHASES, names)
         if self.saved:
             self._recorded = self.saved["state"]["recorded"]
+            if self._phases:
+                self._phases.restore(self.saved["state"].get("signal_phases", 0))
             for each, progress in zip(self._writers, self.saved["state"]["writers"], strict=True):
                 each.restore(progress)
         periods = [scenario.steps_per_frame] if files else []
@@ -127,11 +135,15 @@ class RunFiles:
         if not self._has_started:
             for writer in self._writers:
                 writer.start()
+            if self._phases:
+                self._phases.start()
             self._has_started = True
         if (step := world.time.step) > self._recorded and self._writers:
             frame, since = divmod(step, self._scenario.steps_per_frame)
             for writer, rows in zip(self._writers, self._frame(world, frame), strict=True) if not since else ():
                 writer.write(frame, rows)
+            if self._phases and self._vehicles and not since:
+                self._phases.write(time_of(world), self._vehicles.roads.actuated_phases(world))
         self._recorded = step
         if self._areas and (samples := world.resource(AreaSamples)).count > self._area_rows:
             # The world has every row, so a resumed run writes the file afresh.
@@ -155,7 +167,8 @@ class RunFiles:
 
     def progress(self) -> dict[str, Any]:
         """How far the files have got, for a checkpoint. They are on the disk when it returns."""
-        return {"writers": [writer.state() for writer in self._writers], "recorded": self._recorded}
+        progress = {"writers": [writer.state() for writer in self._writers], "recorded": self._recorded}
+        return progress | ({"signal_phases": self._phases.state()} if self._phases else {})
 
     def close(self, result: Result) -> None:
         for writer in self._writers:

@@ -12,9 +12,11 @@ import shapely
 from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
+import ecs
 from systems.geometry.shapes import Shapes, polygons_of
-from systems.geometry.signal_lines import ASPECTS, SignalLines
+from systems.geometry.signal_lines import ASPECTS, SignalLines, phase_at
 from systems.scenario.errors import ScenarioError
+from systems.traffic.network.lights import Lights
 from systems.traffic.network.parts import Connection, Network
 
 _Bar = tuple[int, int, tuple[complex, complex]]
@@ -80,16 +82,30 @@ class RoadMap:
 
     @cached_property
     def signals(self) -> list[SignalLines]:
-        """Those that run by the clock alone."""
         groups = defaultdict(list)
         for signal, link, line in (*_stop_lines(self.network), *_crossing_ends(self.network)):
             for program in self.network.signals[signal : signal + 1]:
-                if program.is_actuated:
-                    continue
                 phases = tuple((float(s), ASPECTS.get(letters[link : link + 1], "")) for s, letters in program.phases)
-                groups[float(program.offset), phases].append(line)
-        found = (SignalLines(*key, np.array(lines).view(np.float64).reshape(-1, 2, 2)) for key, lines in groups.items())
+                groups[float(program.offset), phases, signal if signal in self.actuated else None].append(line)
+        found = (
+            SignalLines(offset, phases, np.array(lines).view(np.float64).reshape(-1, 2, 2), actuated)
+            for (offset, phases, actuated), lines in groups.items()
+        )
         return [each for each in found if each.is_sound()]  # `Traffic` says what is wrong with the others.
+
+    @cached_property
+    def actuated(self) -> dict[int, list[float]]:
+        """By the number of each signal that traffic prolongs, the least seconds of its phases."""
+        signals = enumerate(self.network.signals)
+        return {number: [seconds for seconds, _ in each.phases] for number, each in signals if each.is_actuated}
+
+    def actuated_phases(self, world: ecs.World) -> dict[int, int]:
+        """The phase that each of those is in. It is empty for a world that has no traffic on this network."""
+        for lights in (each for each in world.resources() if isinstance(each, Lights)) if self.actuated else ():
+            if len(offsets := lights.programs["offset"].tolist()) == len(self.network.signals):
+                now = world.time.elapsed
+                return {number: phase_at(seconds, offsets[number], now) for number, seconds in self.actuated.items()}
+        return {}
 
     @property
     def scenery(self) -> dict[str, Shapes]:

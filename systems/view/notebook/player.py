@@ -266,6 +266,7 @@ class Player:
             "camera": self._camera_move | {"bounds": self.camera},
             "home": home,
             "time": watched.time,
+            "phases": {str(signal): phase for signal, phase in watched.signal_phases().items()},
             "playing": self.playing,
             "speed": "Infinity" if self.speed == math.inf else self.speed,
             "colours": list(self._menu()),

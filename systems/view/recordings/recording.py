@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 import ecs
 from systems.drawing.scene import Points, Scene
+from systems.geometry.signal_lines import PhaseChange, as_they_ran
 from systems.view.colours import Colouring
 from systems.view.frame import ViewFrame
 from systems.view.sources.choosing import stepped_source_of
@@ -70,23 +71,34 @@ def record(
     stride = max(round(1 / (fps * watched.dt)), 1)
     left = math.inf if seconds is None else round(seconds / watched.dt)
     times, frames = [watched.time], [watched.recorded_frame().each(_in_order)]
-    samples = _size(frames[0])
+    shown: dict[int, int] = {}
+    samples, changes = _size(frames[0]), _changes(watched, shown)
     _require_room(0 if seconds is None else samples * left / stride)
     while left > 0 and not watched.ending:
         watched.advance(int(min(stride, left)))
         left -= stride
         times.append(watched.time)
         frames.append(watched.recorded_frame().each(_in_order))
+        changes += _changes(watched, shown)
         _require_room(samples := samples + _size(frames[-1]))
-    return _recording_of(watched, times, frames)
+    return _recording_of(watched, times, frames, changes)
 
 
 def still_of(watched: WorldSource) -> Recording:
     """The present, as a recording of one frame."""
-    return _recording_of(watched, [watched.time], [watched.recorded_frame()])
+    return _recording_of(watched, [watched.time], [watched.recorded_frame()], _changes(watched, {}))
 
 
-def _recording_of(watched: WorldSource, times: list[float], frames: list[ViewFrame]) -> Recording:
+def _changes(watched: WorldSource, shown: dict[int, int]) -> list[PhaseChange]:
+    """Those since the actuated signals were in the phases `shown`, which this brings up to date."""
+    changed = {signal: phase for signal, phase in watched.signal_phases().items() if shown.get(signal) != phase}
+    shown |= changed
+    return [PhaseChange(watched.time, *each) for each in changed.items()]
+
+
+def _recording_of(
+    watched: WorldSource, times: list[float], frames: list[ViewFrame], changes: list[PhaseChange]
+) -> Recording:
     def read(index: int, stride: int) -> ViewFrame:
         return frames[index] if stride == 1 else frames[index].each(lambda layer: layer.take(layer.ids % stride == 0))
 
@@ -96,6 +108,7 @@ def _recording_of(watched: WorldSource, times: list[float], frames: list[ViewFra
     colourings = [colouring] if colouring else []
     of_vehicles = [watched.vehicle_colouring] if watched.vehicle_colouring else []
     scene = watched.scene_round(frames)
+    scene = replace(scene, signals=as_they_ran(scene.signals, changes))
     return Recording(np.array(times), scene, read, colourings, watched.noun, watched.plural, of_vehicles)
 
 

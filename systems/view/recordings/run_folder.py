@@ -4,7 +4,7 @@ import csv
 import json
 import math
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -14,8 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from systems.drawing.scene import Points, Scene
+from systems.geometry.signal_lines import SignalLines, as_they_ran
+from systems.results.files.signal_phases import read_phase_changes
 from systems.results.files.tables import as_text
-from systems.results.folder import VEHICLE_TRAJECTORIES
+from systems.results.folder import SIGNAL_PHASES, VEHICLE_TRAJECTORIES
 from systems.results.side_by_side import SideBySide
 from systems.view.colours import Colouring, Key, Scale, speed_scale, vehicle_speed_scale
 from systems.view.frame import ViewFrame
@@ -23,7 +25,7 @@ from systems.view.recordings.recording import SETS_OFF, Recording, matches
 from systems.view.recordings.trajectory_files import ParquetFolder, SqliteFile, TrajectoryFile
 
 _READERS: dict[str, type[TrajectoryFile]] = {".sqlite": SqliteFile, ".parquet": ParquetFolder}
-_TABLES = ("summary.json", "people.csv", "vehicles.csv")
+_TABLES = ("summary.json", "people.csv", "vehicles.csv", SIGNAL_PHASES)
 # That of a person in a run that was killed before it wrote people.csv, or that an earlier version wrote.
 _RADIUS = 0.2
 # The length and width of a vehicle in a run that was killed before it wrote vehicles.csv.
@@ -200,8 +202,16 @@ def _scene_of(files: list[TrajectoryFile], roads: list[TrajectoryFile]) -> Scene
         scene = Scene.of_bounds(bounds, np.array(bounds[:2]))
     for streets in (file.level for file in roads):
         scenery = {kind: [shape] for kind, shape in streets.scenery.items()}
-        scene = scene.with_roads([streets.walkable], scenery, streets.signals)
+        scene = scene.with_roads([streets.walkable], scenery, _signals(streets.signals, roads[0].path.parent))
     return scene
+
+
+def _signals(signals: Sequence[SignalLines], folder: Path) -> list[SignalLines]:
+    changes = read_phase_changes(folder / SIGNAL_PHASES)
+    try:
+        return as_they_ran(signals, changes)
+    except ValueError as error:
+        raise ValueError(f"{folder / SIGNAL_PHASES} is damaged: {error}") from None
 
 
 def _read_table(path: Path, columns: dict[str, Callable[[str], Any]]) -> list[tuple[Any, ...]]:

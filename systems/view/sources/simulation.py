@@ -26,6 +26,7 @@ class _Simulated(WorldSource):
         self._simulation = simulation
         super().__init__(simulation.world, position, simulation.dt, **style)
         self.traffic = simulation._vehicles and simulation._vehicles._traffic
+        self._road_map = simulation._vehicles and simulation._vehicles.roads
 
     def _ground(self) -> Scene:
         raise NotImplementedError

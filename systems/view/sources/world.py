@@ -45,6 +45,7 @@ class WorldSource:
         self._placing_field = placing_field(position) or ""
         self._radius = _read_radius(radius)
         road_map, shift = _road_map_of(roads)
+        self._road_map = road_map
         shapes = read_shapes(roads, "roads") if road_map is None else list(moved(road_map.surfaces, -shift))
         self.scene = self._make_scene(read_shapes(walls, "walls"), shapes, bounds)
         if nouns := nouns_of(position):
@@ -94,6 +95,10 @@ class WorldSource:
 
     def advance(self, steps: int) -> None:
         self.world.step(self.dt, steps=steps)
+
+    def signal_phases(self) -> dict[int, int]:
+        """The phase of each actuated signal, by its number."""
+        return self._road_map.actuated_phases(self.world) if self._road_map else {}
 
     def look_at(self, camera: Bounds) -> None:
         """A live view now has this in sight."""

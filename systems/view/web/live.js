@@ -15,10 +15,10 @@ function layerOf(picture, { palette, fades }, buffers) {
   return { ...picture, palette, fades, ...Object.fromEntries(arrays) };
 }
 
-function contentOf({ picture, legend, vehicles, mark, time }, [...buffers]) {
+function contentOf({ picture, legend, vehicles, mark, time, phases }, [...buffers]) {
   const layer = layerOf(picture, legend, buffers);
   const content = layer.cells ? { density: layer } : { points: layer };
-  return { ...content, mark, time, vehicles: vehicles && layerOf(vehicles.picture, vehicles.legend, buffers) };
+  return { ...content, mark, time, phases, vehicles: vehicles && layerOf(vehicles.picture, vehicles.legend, buffers) };
 }
 
 class Viewer {

@@ -204,13 +204,13 @@ class Stage {
     this.followTheme();
     if (this.groundIsStale) this.drawGround(this.cleared(0));
     this.groundIsStale = false;
-    const { mark, time, ...layers } = this.content;
+    const { mark, time, phases, ...layers } = this.content;
     this.themed ??= [layers.points, layers.vehicles, layers.density].map((layer) => layer && this.theme.legend(layer));
     const [points, vehicles, density] = this.themed;
     this.painter.paint([vehicles, points].filter(Boolean), this.camera, this.width, this.height);
     const pen = this.cleared(2);
     if (density) this.drawDensity(pen, density);
-    if (time !== undefined) this.drawSignals(pen, time);
+    if (time !== undefined) this.drawSignals(pen, time, phases);
     this.drawLabels(pen);
     this.drawScaleBar(pen);
     if (mark) this.drawMark(pen, mark);
@@ -284,8 +284,8 @@ class Stage {
     pen.restore();
   }
 
-  /** From afar they are left out, since they would hide the traffic. */
-  drawSignals(pen, time) {
+  /** From afar they are left out, since they would hide the traffic. `phases` are those of the actuated ones. */
+  drawSignals(pen, time, phases = {}) {
     const { scale } = this.camera;
     if (scale < 0.5) return;
     const [left, bottom, right, top] = this.bounds;
@@ -297,7 +297,9 @@ class Stage {
     for (const signal of this.scene.signals) {
       const lines = signal.lines.filter(inSight);
       if (!lines.length) continue;
-      pen.strokeStyle = this.colours[aspectAt(signal, time)];
+      const aspect = "actuated" in signal ? signal.phases[phases[signal.actuated]]?.[1] : aspectAt(signal, time);
+      if (!aspect) continue;
+      pen.strokeStyle = this.colours[aspect];
       pen.stroke(pathOf(lines));
     }
     pen.restore();

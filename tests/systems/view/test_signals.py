@@ -14,6 +14,7 @@ import ecs
 from systems import crowd, traffic, view
 from systems.drawing.scene import COLOURS
 from systems.geometry.signal_lines import SignalLines
+from systems.traffic.network.lights import Lights
 from systems.traffic.network.road_map import RoadMap
 from tests.systems.streets import CROSSROADS
 from tests.systems.view import browsers
@@ -81,6 +82,40 @@ def test_the_lights_of_any_world_are_those_that_its_traffic_goes_by():
         assert drawn.tolist() == world.resource(traffic.Crossings).states.green[lit].tolist()
         seen.add(tuple(drawn))
     assert len(seen) > 1
+
+
+def test_an_actuated_light_is_drawn_as_it_ran_in_every_view_and_after_a_resume(scenario, tmp_path):
+    text = scenario.roads.network.read_text(encoding="utf-8").replace('type="static"', 'type="actuated"')
+    (network := tmp_path / "net.xml").write_text(text.replace('duration="22"', 'duration="9" minDur="4" maxDur="20"'))
+    scenario, out = scenario.replace(roads={"network": network, "routes": scenario.roads.routes}), tmp_path / "out"
+    simulation, obeyed = crowd.Simulation(scenario, threads=1), []
+    for _ in range(64):
+        simulation.world.step(0.5)  # Its drivers go by the lights as they were when it began.
+        obeyed.append(int(simulation.world.resource(Lights).programs["showing"][0]) // 16)
+    assert 8 < obeyed.index(4) - obeyed.index(3) <= 40  # The busy road's green is prolonged.
+
+    stopped = crowd.Simulation(scenario, out=out, threads=1, checkpoint=True)
+    stopped.advance(10)
+    stopped.checkpoint()
+    stopped.advance(15)
+    stopped._checkpoints.unlock()
+    crowd.Simulation(scenario, out=out, threads=1, resume=True).run()
+    changes = [
+        f"{step / 2},0,centre,{phase}" for step, phase in enumerate(obeyed) if not step or phase != obeyed[step - 1]
+    ]
+    assert (out / "signal-phases.csv").read_text().split()[1 : len(changes) + 1] == changes
+
+    recordings = view.load(out), view.record(crowd.Simulation(scenario, threads=1), fps=2)
+    live, last_green = crowd.Simulation(scenario, threads=1), (obeyed.index(4) - 1) / 2
+    for time, expected in {3.5: SHOWN[5], obeyed.index(2) / 2: SHOWN[28], last_green: SHOWN[31]}.items():
+        live.advance(time - live.time)
+        assert aspects_in(view.draw_frame(live)) == expected
+        assert [aspects_in(view.draw_frame(each, time=time)) for each in recordings] == [expected] * 2
+    assert Browser(Loop(), live).latest()["phases"] == {"0": 3}
+
+    (out / "signal-phases.csv").write_text("time,signal,name,phase\n0,0,centre,6\n")
+    with pytest.raises(ValueError, match=r"signal-phases\.csv is damaged: signal 0 has only 6 phases"):
+        view.load(out)
 
 
 def test_a_lane_with_several_lights_has_its_right_turn_on_the_right():
