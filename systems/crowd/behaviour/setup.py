@@ -27,6 +27,7 @@ from systems.crowd.building.vertical.climbing import add_stair_speeds
 from systems.crowd.building.vertical.lifts import add_lifts
 from systems.crowd.building.vertical.stairs import add_stairs
 from systems.crowd.building.zones import add_slow_ground
+from systems.crowd.routing.giving_up import add_giving_up
 from systems.crowd.routing.route_choice import add_route_choice
 from systems.crowd.walking.elements import Heading, Person, Position
 from systems.crowd.walking.setup import add_walking
@@ -71,6 +72,8 @@ def add_crowd(world: ecs.World, population: Population) -> None:
     add_steering(world, site.routes, wayfinder.table)
     if wayfinder.ways is not None:
         add_route_choice(world, wayfinder.ways, dt, steer, wayfinder.preferences)
+        if site_plan.lifts and site_plan.flights:
+            add_giving_up(world)
     if any(zone.open for zone in site_plan.slow_ground):
         add_zone_watch(world, wayfinder, dt)
     add_detours(world, has_queues=_has_queues(world, population))

@@ -81,7 +81,7 @@ def add_route_choice(
     every = max(round(REVIEW_SECONDS / dt), 1)
     world.add_resource(ways)
     world.add_resource(make_queues(ways, preferences, every))
-    settled: list[Any] = [Destination, LiftCall]  # Whoever has called a lift keeps their place in its queue.
+    settled: list[Any] = [Destination, LiftCall]  # Those who have called a lift think again in `giving_up`.
     following = ecs.processor(
         follow_ways, name="crowd.follow_ways", group="steering.goals", after=[steering], none_of=settled
     )
@@ -92,7 +92,7 @@ def add_route_choice(
 
 
 @inlined
-def _distance(ways: Ways, room_index: int, leg: int, place: int) -> f32:
+def leg_distance(ways: Ways, room_index: int, leg: int, place: int) -> f32:
     room = ways.rooms[room_index]
     return ways.distances[room.first_distance + i64(place - room.first_place) * room.legs + leg - room.first_leg]
 
@@ -122,7 +122,7 @@ def _best_leg(
         wait -= per_second * idle_at(queues, choice.way, to_go)
         margin = (LEAST_SAVING + LOYALTY * (wait + onward.wait)) * (1 + choice.changes)
     for leg in range(room.first_leg, room.first_leg + room.legs):
-        way, distance = ways.legs[leg].way, _distance(ways, choice.room, leg, place)
+        way, distance = ways.legs[leg].way, leg_distance(ways, choice.room, leg, place)
         cost = distance + closure_for(queues, way, choice.aim) + prospects[leg].cost
         cost += margin * (1 + (leg == choice.given_up))
         cost += 1e6 * (way == shunned) - pull * queues.queues[way].people
@@ -134,7 +134,7 @@ def _best_leg(
 
 
 @compiled
-def _take(choice: RouteChoice, leg: int, ways: Ways, queues: WayQueues) -> None:
+def take_leg(choice: RouteChoice, leg: int, ways: Ways, queues: WayQueues) -> None:
     choice.leg, choice.way, choice.exit, choice.board, choice.alight = leg, NONE, NO_EXIT, NONE, NONE
     if leg != NONE:
         prospects, choice.way = queues.prospects[choice.aim * len(ways.legs) :], ways.legs[leg].way
@@ -162,20 +162,26 @@ def _take_aim(choice: RouteChoice, goal: Goal, targets: RouteTargets, ways: Ways
         aim = AIMS_A_TARGET * target + IS_PATIENT * (choice.turned_away >= TURNED_AWAY) + choice.weighs_queues
     if aim != choice.aim or body != choice.body:
         choice.aim, choice.body, choice.room, choice.least_left = aim, body, NONE, math.inf
-        _take(choice, NONE, ways, queues)
+        take_leg(choice, NONE, ways, queues)
+
+
+@inlined
+def room_at(ways: Ways, place: int) -> int:
+    room, high = 0, len(ways.rooms) - 1
+    while room < high:
+        middle = (room + high) // 2
+        room, high = (room, middle) if place < ways.rooms[middle].end_place else (middle + 1, high)
+    return room
 
 
 @compiled
 def _enter(choice: RouteChoice, place: int, speed: float, ways: Ways, queues: WayQueues) -> None:
     """Choose in the room of this place. Whoever came in on purpose does not turn straight back."""
-    room, high = 0, len(ways.rooms) - 1
-    while room < high:
-        middle = (room + high) // 2
-        room, high = (room, middle) if place < ways.rooms[middle].end_place else (middle + 1, high)
+    room = room_at(ways, place)
     back = ways.ways[choice.way].back if choice.leg != NONE and ways.legs[choice.leg].next_room == room else NONE
     choice.room, choice.leg, choice.given_up, choice.changes, choice.rest = room, NONE, NONE, 0, 0
     leg = _best_leg(choice, place, 0.0, speed, back, ways, queues) if queues.is_solved[choice.aim] else NONE
-    _take(choice, leg, ways, queues)
+    take_leg(choice, leg, ways, queues)
 
 
 @inlined
@@ -260,11 +266,11 @@ def bid_for_ways(
     if choice.leg == NONE:
         room, bid.distance = ways.rooms[choice.room], math.inf
         for leg in range(room.first_leg, room.first_leg + room.legs):
-            bid.distance = min(bid.distance, _distance(ways, choice.room, leg, place))
+            bid.distance = min(bid.distance, leg_distance(ways, choice.room, leg, place))
         bid.place, bid.would_change, bid.speed = place, True, 0 if is_standing else bid.speed
         return
-    bid.place, bid.distance = place, _distance(ways, choice.room, choice.leg, place)
-    _take(choice, choice.leg if _leads_on(choice, ways, queues) else NONE, ways, queues)
+    bid.place, bid.distance = place, leg_distance(ways, choice.room, choice.leg, place)
+    take_leg(choice, choice.leg if _leads_on(choice, ways, queues) else NONE, ways, queues)
     if choice.leg != NONE and intent.speed == 0 and ways.ways[choice.way].exit != NO_EXIT and bid.distance < _IN_EXIT:
         bid.distance, bid.reviews_at_exit = 0, reviews_at_exit + 1
     elif choice.leg == NONE or is_standing:
@@ -395,22 +401,22 @@ def _reconsider(choice: RouteChoice, bid: WayBid, is_afresh: bool, ways: Ways, q
     if is_afresh:
         choice.changes, choice.given_up = 0, NONE
     old, leg = choice.leg, _best_leg(choice, bid.place, bid.distance, bid.speed, NONE, ways, queues)
-    _take(choice, leg, ways, queues)
+    take_leg(choice, leg, ways, queues)
     if leg == old:
         return
     choice.least_left = math.inf
     if old != NONE and not is_afresh:
         choice.given_up, choice.changes, choice.rest = old, min(choice.changes + 1, 100), REST
-    _tally(bid, -1, queues)
+    tally(bid, -1, queues)
     if leg != NONE:
-        bid.distance = _distance(ways, choice.room, leg, bid.place)
+        bid.distance = leg_distance(ways, choice.room, leg, bid.place)
         choice.left = bid.distance + queues.prospects[choice.aim * len(ways.legs) + leg].walk
     bid.way = choice.way if bid.speed > 0 else NONE
-    _tally(bid, 1, queues)
+    tally(bid, 1, queues)
 
 
 @inlined
-def _tally(bid: WayBid, change: int, queues: WayQueues) -> None:
+def tally(bid: WayBid, change: int, queues: WayQueues) -> None:
     if bid.way != NONE:
         queues.queues[bid.way].people += change
         queues.counts[bid.way, ring_of(bid.distance)] += change

@@ -226,6 +226,14 @@ def hold_riders(limit: Write[SpeedLimit]) -> None:
     limit.stand()
 
 
+@inlined
+def round_trip(lifts: Lifts, stop: int) -> float:
+    """About the seconds that a car takes for a full load from this stop."""
+    rules = lifts.lifts[lifts.stops[stop].lift]
+    middle = lifts.stops[rules.end_stop - 1].height / 2
+    return 2 * (max(lifts.stops[stop].height, middle) + rules.door_time + rules.capacity * rules.transfer_time)
+
+
 @compiled
 def estimate_waits(car: Car, queues: Related[InQueue], lifts: Lifts, waits: Write[LiftWaits]) -> None:
     """Calls are answered in turn, so a newcomer waits for the round trips of all who are queueing at any stop.
@@ -233,10 +241,8 @@ def estimate_waits(car: Car, queues: Related[InQueue], lifts: Lifts, waits: Writ
     Each such stop may need a halt for part of a load, and a car may only just have left.
     """
     rules, work, longest = lifts.lifts[car.lift], 0.0, 0.0
-    middle = lifts.stops[rules.end_stop - 1].height / 2
     for stop in range(rules.first_stop, rules.end_stop):
-        trip = 2 * (max(lifts.stops[stop].height, middle) + rules.door_time + rules.capacity * rules.transfer_time)
-        people = queues.count(lifts.landings[stop])
+        trip, people = round_trip(lifts, stop), queues.count(lifts.landings[stop])
         if people > 0:
             work += trip * people / rules.capacity + rules.door_time
             longest = max(longest, trip)

@@ -110,6 +110,21 @@ def test_a_crowd_shares_itself_between_a_quick_lift_and_the_stairs():
     assert 20 <= len(loads(both)[1]) <= 80
 
 
+@pytest.mark.parametrize(("keys", "most"), [({}, 8), ({"party": 2}, 8), ({"stairs": False}, 30)])
+def test_callers_give_up_on_a_lift_when_the_stairs_become_quicker(keys, most):
+    """The way to the stair opens at 30 s. By then all have called the lift, which takes two every 24 s."""
+    door = {"name": "stair door", "floor": "upper-1", "line": LineString([(2, 0), (2, 12)]), "open": [[30, np.inf]]}
+    scenario = lift_building(
+        1, [group("g", "upper-1", 30, exit="street", **keys)], capacity=2, floor_time=4, door_time=8
+    )
+    simulation = crowd.Simulation(scenario.replace(stairs=[STAIR], doors=[door]))
+    simulation.advance(29)
+    assert simulation.world.resource(LiftTallies).stops[1].calls == 30
+    summary = simulation.run().summary
+    assert summary["exited"] == 30 and most - 4 <= summary["lifts"]["lift"]["carried"] <= most
+    assert simulation.world.resource(LiftTallies).stops[1].calls == 30  # Nobody came back to it.
+
+
 def test_a_lift_carries_on_when_callers_and_riders_are_removed_or_redirected():
     simulation = crowd.Simulation(
         lift_building(2, [group("g", "upper-2", 12, exit="street")], capacity=4, floor_time=6)
