@@ -18,6 +18,7 @@ Panels = Mapping[str, Mapping[str, Curve]]
 
 _COLOURS = dict(zip(TITLES.values(), ("#2a6fbb", "#8d6bb8", "#e07b20", "#3a9a5c"), strict=True))
 _SHADES = ("#2a6fbb", "#9cc3ea", "#123d6e", "#3fb5b0")
+_BELOW: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.18), "ncols": 2}
 
 
 def _draw(panels: Panels, across: str, up: str, **style: Any) -> tuple[Figure, list[Axes]]:
@@ -40,7 +41,8 @@ def _save(figure: Figure, row: Sequence[Axes], path: Path, *legends: Any) -> Non
     for axes, legend in zip(row, cycle(legends)):
         axes.set_xlim(left=0)
         axes.set_ylim(bottom=0)
-        axes.legend(frameon=False, fontsize=8, loc=legend)
+        place = _BELOW if legend == "below" else {"loc": legend}
+        axes.legend(frameon=False, fontsize=8, **place)
     figure.savefig(path, dpi=90, metadata={"Software": None})
 
 
@@ -51,12 +53,13 @@ def draw_crossings(panels: Panels, path: Path) -> None:
 def draw_speeds(panels: Panels, path: Path) -> None:
     figure, row = _draw(panels, "People/m²", "Speed, m/s", marker=".")
     density, speed = np.transpose([(each.density, each.speed) for each in CORRIDORS if each.ways == 1])
+    figure.set_figheight(4.1)
     banded = np.linspace(0.5, 6, 56)
     for axes in row:
         axes.plot(density, speed, "o", color="black", zorder=3, label="Measured")
         axes.fill_between(banded, *np.transpose([*map(speed_band, banded)]), color="#e4e4e4", label="Measured band")
         axes.set_ylim(top=1.55)
-    _save(figure, row, path, "lower left", "upper right", "upper right")
+    _save(figure, row, path, "below")
 
 
 def draw_doors(panels: Panels, path: Path) -> None:
