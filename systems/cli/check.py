@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from systems.cli.shared import BAD_INPUT, Plugins, ScenarioFile, fail
+from systems.cli.shared import BAD_INPUT, Plugins, ScenarioFile, fail, fail_on_file
 from systems.results.files.atomic import require_writable
 
 PICTURES = (".png", ".svg", ".pdf")
@@ -44,7 +44,9 @@ def check(
             with compile_bar(shown=True):
                 ScenarioExperiment.of(loaded, plugins).check(loaded.seed)
             print(f"sweep: all {len(combinations(loaded.sweep)):,} variants can be run")
-    except (crowd.ScenarioError, OSError) as error:
+    except crowd.ScenarioError as error:
         return fail(error, BAD_INPUT)
+    except OSError as error:
+        return fail_on_file(error, picture)
     print(f"The picture is {picture}")
     return 0

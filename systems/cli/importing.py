@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from systems.cli.shared import BAD_INPUT, Quiet, fail
+from systems.cli.shared import BAD_INPUT, Quiet, fail, fail_on_file
 
 _MOST_REMARKS = 30
 
@@ -31,8 +31,10 @@ def import_(
 
     try:
         imported = import_building(file, out, units=units, walls=walls, overwrite=overwrite)
-    except (ScenarioError, OSError) as error:
+    except ScenarioError as error:
         return fail(error, BAD_INPUT)
+    except OSError as error:
+        return fail_on_file(error, out)
     if not quiet:
         print(*imported.overview, *imported.remarks[:_MOST_REMARKS], sep="\n")
         if (more := len(imported.remarks) - _MOST_REMARKS) > 0:

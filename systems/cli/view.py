@@ -8,7 +8,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from systems.cli.shared import BAD_INPUT, fail
+from systems.cli.shared import BAD_INPUT, fail, fail_on_file
 from systems.cli.study import holds_study
 from systems.results.files.atomic import new_file
 
@@ -32,7 +32,7 @@ def view(
         if holds_study(folder):
             advice = "for a replay, run one of its seeds with jostle run --seed N"
             return fail(f"{folder} holds a study, which keeps no trajectories; {advice}", BAD_INPUT)
-        return fail(error, BAD_INPUT)
+        return fail_on_file(error, page) if isinstance(error, OSError) else fail(error, BAD_INPUT)
     print(f"{thinned} Open {page} in a browser ({page.stat().st_size / 1e6:.1f} MB).".lstrip())
     return 0
 

@@ -63,11 +63,12 @@ class Activity(ecs.Resource):
 
 
 class PositionError(ValueError):
-    """Its argument is the id of someone whose position is not a number."""
+    """Its arguments are the id of someone, and what of theirs is not a number if that is not their position."""
 
     def __str__(self) -> str:
+        person, what, *_ = *self.args, "position"
         return (
-            f"person {self.args[0]} has a position that is NaN or infinite; check what your code writes to Position, "
+            f"person {person} has a {what} that is NaN or infinite; check what your code writes to Position, "
             "Velocity, Heading and Walker"
         )
 

@@ -15,7 +15,7 @@ from systems.crowd.building.elements import Crossing, Departure
 from systems.crowd.building.flights import LEVEL_SPEED
 from systems.crowd.building.site_plan import SitePlan
 from systems.crowd.walking.closest import ClosestPair
-from systems.crowd.walking.elements import Facing, Intent, Person, Position, Velocity, Walker
+from systems.crowd.walking.elements import Facing, Heading, Intent, Person, Position, Velocity, Walker
 from systems.geometry.levels import GAP
 from systems.results.level_shapes import Shapes
 from systems.results.measures.areas import AreaSamples
@@ -153,7 +153,15 @@ def whereabouts(world: ecs.World) -> tuple[NDArray[np.int32], NDArray[np.float32
     return ids, points
 
 
-def pairs(world: ecs.World, fragment: type[Position | Velocity | Facing]) -> NDArray[np.float32]:
+def require_numbers(world: ecs.World) -> None:
+    """Raises `PositionError` for someone whose position, or the way that they are going, is not finite."""
+    ids, _ = whereabouts(world)
+    for fragment in (Heading, Velocity, Facing):
+        if len(spoilt := ids[~np.isfinite(pairs(world, fragment)).all(axis=1)]):
+            raise PositionError(spoilt.min(), fragment.__name__.lower())
+
+
+def pairs(world: ecs.World, fragment: type[Position | Velocity | Heading | Facing]) -> NDArray[np.float32]:
     return np.asarray(world.query(Person, Walker).read(fragment)).view(np.float32).reshape(-1, 2)
 
 

@@ -49,6 +49,7 @@ class RunFiles:
         overwrite: bool,
         checkpoint: bool | float,
         resume: bool,
+        snapshot: str | os.PathLike[str] | None,
     ) -> None:
         if resume and overwrite:
             raise CheckpointError("--resume goes on with a run and --overwrite replaces it; give only one")
@@ -57,7 +58,8 @@ class RunFiles:
         self.vehicle_trajectories = (
             f"{VEHICLE_TRAJECTORIES}.{scenario.output.format}" if has_frames and scenario.roads else None
         )
-        self.folder = Folder(out, list(self.trajectories.values()), [*scenario.input_files(), *plugins])
+        inputs = [*scenario.input_files(), *plugins, *([] if snapshot is None else [Path(snapshot)])]
+        self.folder = Folder(out, list(self.trajectories.values()), inputs)
         self.checkpoints: Checkpoints | None = None
         self.saved: dict[str, Any] | None = None
         """What the checkpoint holds beside the world, if this run is resumed."""

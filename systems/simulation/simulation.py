@@ -28,7 +28,7 @@ from systems.scenario import Scenario
 from systems.scenario.errors import ScenarioError, at, excerpt
 from systems.simulation.console import Stopwatch, progress_bar, uninterrupted
 from systems.simulation.ending import Ending, PositionError, Status, add_ending, forget_stall, status_of, time_of
-from systems.simulation.measuring import CrowdMeasures, steps_per_sample, whereabouts
+from systems.simulation.measuring import CrowdMeasures, require_numbers, steps_per_sample
 from systems.simulation.plugins import Plugin, Plugins, load_plugins
 from systems.simulation.recording import RunFiles
 from systems.simulation.restoring import AsMade, load_snapshot, require_same_scenario, restore_values
@@ -77,7 +77,9 @@ class Simulation:
         self.dt = scenario.time_step
         """Simulated seconds a step."""
         options: dict[str, Any] = {"overwrite": overwrite, "checkpoint": checkpoint, "resume": resume}
-        self._files = files = None if out is None else RunFiles(scenario, out, plugins.files, **options)
+        self._files = files = (
+            None if out is None else RunFiles(scenario, out, plugins.files, snapshot=snapshot, **options)
+        )
         self._checkpoints, self._plugins = files and files.checkpoints, [path.name for path in plugins.files]
         if self._checkpoints:
             self.scenario = scenario = scenario._with_default_model(self._checkpoints.default_model)
@@ -331,7 +333,7 @@ class Simulation:
                 yield
         except ecs.ProcessorError as error:
             try:  # The search for neighbours may be the first to meet such a position, and it knows no ids.
-                whereabouts(world)
+                require_numbers(world)
             except PositionError as cause:
                 raise ecs.ProcessorError(str(cause)) from error
             raise

@@ -7,11 +7,13 @@ from numpy.typing import NDArray
 # People in squares of this side that touch are one knot. It is doubled until there are few enough squares.
 _SQUARE = 1.5
 _MOST_SQUARES = 5000
+# A user's processor may put someone so far off that a square there would round to a point.
+_FURTHEST = 1e6
 
 
 def largest_knot(points: NDArray[np.float32]) -> NDArray[np.intp]:
     """The rows of the largest set of people who stand together."""
-    side = _SQUARE
+    side, points = _SQUARE, points.clip(-_FURTHEST, _FURTHEST)
     while True:
         squares, square_of = np.unique(np.floor(points / side), axis=0, return_inverse=True)
         if len(squares) <= _MOST_SQUARES:

@@ -1,9 +1,11 @@
 """No output replaces an input, and --overwrite loses nothing until the new results are whole."""
 
+import errno
 import json
 import os
 from concurrent.futures import ThreadPoolExecutor
 
+import ezdxf
 import pytest
 
 from systems import crowd, studies
@@ -87,6 +89,29 @@ def test_a_study_keeps_the_inputs_of_each_variant_and_of_a_function(room_file, t
     for subject in (swept, lambda seed: crowd.Simulation(clashing).run()):
         with pytest.raises(FileExistsError, match=r"runs\.csv is an input"):
             studies.run(subject, out=tmp_path, overwrite=True)
+
+
+def test_a_run_keeps_the_snapshot_that_it_goes_on_from(room_file, tmp_path):
+    scenario, snapshot = crowd.Scenario.load(room_file()), tmp_path / "checkpoint.zip"
+    crowd.Simulation(scenario).world.save(snapshot)
+    with pytest.raises(FileExistsError, match=r"checkpoint\.zip is an input"):
+        crowd.Simulation(scenario, out=tmp_path, overwrite=True, snapshot=snapshot)
+
+
+def test_a_full_disk_is_a_failure_that_names_the_place_in_every_command(room_file, tmp_path, monkeypatch, capsys):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.chdir(tmp_path)
+    scenario, drawing = str(room_file(QUICK, ("60", "1"))), ezdxf.new(units=6)
+    drawing.modelspace().add_lwpolyline([(0, 4), (0, 0), (9, 0), (9, 8), (0, 8), (0, 5)], dxfattribs={"layer": "WALLS"})
+    drawing.saveas("plan.dxf")
+    assert main(["run", scenario, "--out", "run", "--quiet", "--checkpoint"]) == 0
+    monkeypatch.setattr("systems.results.files.atomic.sync", full)
+    commands = {"run": ["run", scenario, "--resume"], "new": ["import", "plan.dxf"]}
+    for out, command in (commands | {"a.html": ["view", "run"], "a.png": ["check", scenario]}).items():
+        assert main([*command, "--out", out]) == 1
+        assert f"cannot write the outputs in {out}: [Errno {errno.ENOSPC}] No space" in capsys.readouterr().err
 
 
 def test_a_failed_overwrite_keeps_the_earlier_results_until_one_succeeds(room_file, tmp_path, capsys):

@@ -188,7 +188,21 @@ def test_a_position_that_is_not_a_number_ends_the_run_and_names_the_person(tmp_p
     assert (summary["status"], summary["simulated_time"], summary["remaining"]) == ("interrupted", seconds, 3)
 
 
-def test_so_does_one_that_a_processor_writes_in_a_world_stepped_by_hand(tmp_path):
+def test_a_heading_that_is_not_a_number_names_the_person_too(tmp_path):
+    simulation = crowd.Simulation(corridor(tmp_path, (3, 1), (3.4, 1), (3.8, 1)))
+    simulation.world.set(simulation.entities(2), crowd.Heading(math.nan, 0))
+    with pytest.raises(ecs.ProcessorError, match="person 2 has a heading that is NaN"):
+        simulation.run()
+
+
+def test_someone_who_is_put_absurdly_far_off_is_a_stall_there(tmp_path):
+    simulation = crowd.Simulation(corridor(tmp_path, (3, 1), (3.4, 1)).replace(stall_time=2))
+    simulation.world.set(simulation.entities(1), crowd.Position(1e30, 1))
+    stall = simulation.run().summary["stall"]
+    assert (stall["people"], stall["x"]) == (1, pytest.approx(1e30))
+
+
+def test_a_position_that_a_processor_spoils_names_the_person_in_a_world_stepped_by_hand(tmp_path):
     @ecs.processor(compiled=False, after="steering")
     def spoil(position: ecs.Write[crowd.Position], person: crowd.Person, time: ecs.Time) -> None:
         if (person.id, time.step) == (1, 3):
