@@ -160,7 +160,9 @@ def _add_posts(scenario: Scenario, sheets: dict[str, Sheet]) -> None:
     for table in (*scenario.doors, *(exit for exit in scenario.exits if exit.line is not None and exit.closes)):
         tables[table.floor or next(iter(sheets))].append(table)
     for name, own in tables.items():
-        sheet, doors, barring, exits = sheets[name], [], [], []
+        sheet, barring = sheets[name], []
+        doors: list[BaseGeometry] = []
+        exits: list[BaseGeometry] = []
         for table in own:
             with at(f"{'doors' if isinstance(table, Door) else 'exits'}.{table.name}.line"):
                 line = _line_on(sheet, table.line)
