@@ -13,6 +13,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 ROOT = Path(__file__).parents[1]
+# Each has one test that takes half a minute or more. Begun late, it would leave the other workers idle.
+LONGEST = (ROOT / "tests/systems/view/notebook/test_in_jupyterlab.py", ROOT / "tests/systems/view/test_in_a_browser.py")
 
 # There is no deadline, because the first example may have to compile.
 settings.register_profile(
@@ -22,10 +24,21 @@ settings.load_profile("seeded")
 
 # Both save time: idle BLAS threads spin on the cores that other workers need, and Numba keeps millions of objects.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-gc.set_threshold(20_000)
+gc.set_threshold(50_000)
 
 # A background job ignores Ctrl-C, and would pass that on to the programs that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path not in LONGEST)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _set_old_objects_aside():
+    """Libraries and compiled code stay to the end, so each later collection would search them for nothing."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture
