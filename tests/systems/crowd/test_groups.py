@@ -8,7 +8,7 @@ from shapely import box
 
 import ecs
 from systems import crowd
-from systems.crowd.behaviour.parties import Party
+from systems.crowd.behaviour.parties import COMFORTABLE_LEAD, Party
 from systems.crowd.behaviour.population import Population, points_of
 from tests.systems.venues import scenario, standing_at
 
@@ -103,6 +103,18 @@ def test_a_party_leaves_together_by_one_exit_where_strangers_do_not():
     assert (used == used[:, :1]).all()
     assert len(set(used[:, 0])) == 2
     assert np.median(spreads()[0]) > 10
+
+
+def test_the_quicker_of_a_pair_keeps_a_comfortable_lead_at_the_pace_of_the_slower():
+    group = {"count": 2, "area": box(1, 4, 3, 8), "party": 2}
+    simulation = crowd.Simulation(scenario(ROOM, END, group))
+    people = simulation.world.query(crowd.Walker)
+    walkers = people.read(crowd.Walker)
+    walkers["desired_speed"][:] = 1.6, 0.6
+    people.write(crowd.Walker, walkers)
+    simulation.advance(20)
+    assert np.ptp(simulation.positions()[:, 0]) == pytest.approx(COMFORTABLE_LEAD, abs=0.2)
+    assert people.read(crowd.Velocity)["x"] == pytest.approx([0.6, 0.6], abs=0.05)
 
 
 def test_a_party_waits_for_its_last_member_at_a_desk_and_resumes_exactly(tmp_path):

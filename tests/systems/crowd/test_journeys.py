@@ -101,6 +101,14 @@ def test_a_queue_is_first_come_first_served_from_any_side(tmp_path):
     assert np.argsort(result.people["exit_time"]).tolist() == np.argsort(order).tolist()
 
 
+def test_someone_who_has_yet_to_set_off_beside_a_desk_takes_no_turn_at_it(tmp_path):
+    late = standing_at(tmp_path, (13, 7.5), journey=["desk"], delay=40)
+    prompt = {"count": 1, "area": box(4, 5, 6, 7), "journey": ["desk"]}
+    venue = scenario(ROOM, END, late, prompt, stages=[stage("desk", DESK, wait=2, capacity=1)])
+    exit_times = crowd.Simulation(venue).run().people["exit_time"]
+    assert exit_times[1] < 20 < 40 < exit_times[0]
+
+
 def test_two_queues_in_opposite_orders_do_not_lock():
     stages = [stage(name, box(x, 5, x + 1.5, 6.5), wait=1, capacity=1) for name, x in (("a", 10), ("b", 11.5))]
     groups = [{"count": 6, "area": box(0, 0, 6, 12), "journey": list(names)} for names in ("ab", "ba")]

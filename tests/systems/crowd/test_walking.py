@@ -69,6 +69,14 @@ def test_a_limit_that_is_set_after_walking_holds_for_the_next_step_alone():
     assert speeds == pytest.approx([0.25, 1.34])
 
 
+def test_a_velocity_is_what_the_walls_allowed_and_not_what_the_model_asked_for():
+    world = walking(box(0, 0, 3, 3), model="heedless")
+    (person,) = eastward(world, 1, 1.5)
+    world.step(DT, 60)
+    assert 2.7 < world.get(person, crowd.Position).x < 3
+    assert world.get(person, crowd.Velocity).x == pytest.approx(0, abs=1e-3)
+
+
 def gaps_behind_slow_walkers(model):
     world, gaps = walking(box(0, 0, 60, 0.5) | box(0, 5, 60, 5.5), model=model), []
     for y, factor in ((0.25, 1), (5.25, 2)):

@@ -10,7 +10,7 @@ import ecs
 from systems import crowd
 from systems.crowd.building import route_cache
 from systems.crowd.building.ways import RouteChoice, Ways
-from systems.crowd.routing import signposting
+from systems.crowd.routing import queue_times, signposting
 from tests.systems.crowd.routing.layouts import (
     QUIET,
     corridors,
@@ -317,3 +317,14 @@ def test_a_checkpoint_resumes_bit_for_bit(tmp_path, pause):
     del first
     resumed = crowd.Simulation(busy(40), out=tmp_path, resume=True).run()
     assert resumed.people["exit_time"].tolist() == whole.people["exit_time"].tolist()
+
+
+def test_a_gap_that_passes_fewer_than_its_width_promises_is_judged_by_what_it_passes():
+    crawlers = {"count": 60, "area": box(3, 0, 7.5, 6), "speed": 0.4}
+    simulation = crowd.Simulation(two_gaps(crawlers), threads=1)
+    simulation.advance(30)
+    promised, queues = simulation.world.resource(Ways).ways["flow"], simulation.world.resource(queue_times.WayQueues)
+    jammed = queues.queues["held_up"].argmax()
+    judged, summary = queues.queues["flow"][jammed], simulation.run().summary
+    assert judged == pytest.approx(summary["lines"]["near"]["flow"], rel=0.25)
+    assert judged < 0.7 * promised[jammed]

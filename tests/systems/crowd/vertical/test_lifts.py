@@ -70,12 +70,31 @@ def test_riders_are_counted_and_recorded_and_a_long_ride_is_no_stall(tmp_path):
     assert len(frames) == 3 and all(40 <= count <= 60 for count in frames.values())
 
 
-def test_a_car_with_room_stops_on_its_way_and_an_empty_one_answers_the_oldest_call():
+def test_a_car_with_room_stops_on_its_way():
     sources = [group("top", "upper-6", 2), group("middle", "upper-3", 2, delay=10)]
     simulation = crowd.Simulation(lift_building(6, sources, floor_time=4))
     simulation.run()
     most, boarded, left = loads(simulation)
     assert boarded["origin"].tolist() == [6, 6, 3, 3] and most == 4 and np.ptp(left["time"]) < 5
+
+
+def test_an_empty_car_passes_later_calls_and_the_summary_has_the_longest_wait():
+    delays = {"upper-2": 0, "upper-1": 8, "upper-3": 16, "upper-4": 150}
+    sources = [group(floor, floor, 1, delay=delay, area=box(10, 5, 11, 7)) for floor, delay in delays.items()]
+    simulation = crowd.Simulation(lift_building(4, sources, capacity=1, floor_time=4))
+    lift, boarded = simulation.run().summary["lifts"]["lift"], loads(simulation)[1]
+    assert boarded["origin"].tolist() == [2, 1, 3, 4]
+    waits = boarded["time"] - list(delays.values())  # They start within reach of the door.
+    assert waits.argmax() == 2
+    assert (lift["mean_wait"], lift["longest_wait"]) == pytest.approx((waits.mean(), waits.max()), abs=0.5)
+
+
+def test_a_car_on_its_way_down_does_not_stop_for_someone_who_is_going_up():
+    sources = [group("down", "upper-2", 1, exit="street"), group("up", "upper-1", 1, exit="roof", delay=10)]
+    simulation = crowd.Simulation(lift_building(2, sources, floor_time=4))
+    assert simulation.run().summary["exits"] == {"street": 1, "roof": 1}
+    most, boarded, left = loads(simulation)
+    assert (most, boarded["origin"].tolist(), left["destination"].tolist()) == (1, [2, 1], [0, 2])
 
 
 def test_crowds_go_up_and_down_by_the_same_cars():

@@ -2,6 +2,10 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
+from systems.studies.records.outcomes import success
+from systems.studies.records.table import RunTable
+from systems.studies.study import Study
+
 OFFSETS = {"slow": 30.0, "close": 0.4, "quick": 0.0}
 
 
@@ -43,3 +47,15 @@ def test_a_study_says_so_when_its_seeds_do_not_differ_and_is_sure_of_nothing(run
     assert "The seeds do not differ" in str(study) and "The seeds do not differ" in study.report()
     assert not study.ranking()["sure"].any()
     assert "do not differ" not in str(run_here(lambda seed: {"time": 60, "left": seed}, 10))
+
+
+def test_a_stopped_study_pairs_only_the_seeds_that_both_variants_have_run(run_here):
+    def model(seed, design):
+        return {"time": 100.0 * seed + design}
+
+    header = run_here(model, 9, sweep={"design": [1, 3]})._table.header
+    ended = [run for run in header.planned() if run.seed not in ({0, 1}, {8})[run.variant]]
+    study = Study(RunTable(header, {run: success(model(run.seed, 1 + 2 * run.variant)) for run in ended}))
+    found = study.comparison()
+    assert [found[name][0] for name in ("difference", "low", "high", "pairs", "higher")] == [2, 2, 2, 6, 6]
+    assert study.ranking()["p_value"][1] == pytest.approx(2 / 2**6)
