@@ -54,7 +54,7 @@ def test_a_stopped_study_pairs_only_the_seeds_that_both_variants_have_run(run_he
         return {"time": 100.0 * seed + design}
 
     header = run_here(model, 9, sweep={"design": [1, 3]})._table.header
-    ended = [run for run in header.planned() if run.seed not in ({0, 1}, {8})[run.variant]]
+    ended = [run for run in header.planned() if run.seed not in ({7, 8}, {0})[run.variant]]
     study = Study(RunTable(header, {run: success(model(run.seed, 1 + 2 * run.variant)) for run in ended}))
     found = study.comparison()
     assert [found[name][0] for name in ("difference", "low", "high", "pairs", "higher")] == [2, 2, 2, 6, 6]
