@@ -73,6 +73,8 @@ class Patience(ecs.Fragment):
     refused: f32 = 0.0
     idle: f32 = 0.0
     """Seconds for which it has been refused at a green light or none, and has stood since it was let through."""
+    is_blocked: bool = False
+    """Whether it is not room that it lacks, and `full_bay` is the bay of somebody who stands in its way."""
 
 
 class LaneWish(ecs.Fragment):

@@ -88,8 +88,11 @@ RELEASED = (_Motion, _Holds, _Occupancy, _Departures, _Contacts, ReleasedRoads)
 
 
 def as_released(network: Network, demand: Demand) -> tuple[Network, Demand]:
-    """Without lengths, stops and rerouting. The release read none, and they would renumber what it stored."""
-    roads = [replace(road, lanes=[replace(lane, length=None) for lane in road.lanes]) for road in network.roads]
+    """Without lengths, roundabouts, stops and rerouting. They would renumber what the release stored."""
+    roads = [
+        replace(road, roundabout=False, lanes=[replace(lane, length=None) for lane in road.lanes])
+        for road in network.roads
+    ]
     types = [replace(each, reroute_period=None) for each in demand.types]
     trips = [replace(trip, stops=()) if trip.stops else trip for trip in demand.trips]
     return replace(network, roads=roads), replace(demand, types=types, trips=trips)

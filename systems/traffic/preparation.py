@@ -14,22 +14,29 @@ from systems.traffic.network.conflicts import meetings_of
 from systems.traffic.network.lane_plans import plan_routes, with_crossovers
 from systems.traffic.network.layout import TrackLayout, ranges, starts_of
 from systems.traffic.network.parts import Network, TrafficError
+from systems.traffic.network.ring_lanes import with_long_vehicles_outside
 from systems.traffic.network.stretches import make_roads
 from systems.traffic.network.tables import ENTRANCE, NONE, STOP_SHORT, LaneChoice, RoadTables
 
 
 class Preparation:
     def __init__(
-        self, network: Network, demand: Demand, seed: int, origin: tuple[float, float], anywhere: bool = False
+        self,
+        network: Network,
+        demand: Demand,
+        seed: int,
+        origin: tuple[float, float],
+        anywhere: bool = False,
+        as_released: bool = False,
     ) -> None:
         """With `anywhere`, the tables are also for any type of vehicle on any road."""
         self.demand, self.fleet, self.notes = demand, Fleet(demand, seed, anywhere), []
         self._routes = DistinctRoutes(network, demand, self.fleet)
-        crossovers = 0
+        network, crossovers = with_long_vehicles_outside(network, demand.types), 0
         while True:
             self.layout = TrackLayout(network, self.fleet.classes, origin)
             used = self._used()
-            meetings = meetings_of(self.layout, self.fleet.sizes, used, origin)
+            meetings = meetings_of(self.layout, self.fleet.sizes, used, origin, as_released)
             self.roads: RoadTables = make_roads(self.layout, self.fleet.sizes, used, meetings)
             stuck = self._plan()
             if not len(stuck):

@@ -8,10 +8,10 @@ from systems.traffic.driving.actuation import Actuators, hold_greens
 from systems.traffic.driving.entering import TripSchedule, admit_trips
 from systems.traffic.driving.following import drive
 from systems.traffic.driving.indexing import index_roads, report_vehicles
+from systems.traffic.driving.junctions.right_of_way import let_through
 from systems.traffic.driving.occupancy import RoadIndex
 from systems.traffic.driving.overlaps import count_collisions
 from systems.traffic.driving.paths import glide
-from systems.traffic.driving.right_of_way import let_through
 from systems.traffic.elements import DRIVING_STATE, Driver, Footprint, GateAhead, Itinerary, Motion, Parked, Vehicle
 from systems.traffic.journeys.itineraries import admit_itineraries, plan_departures, reroute
 from systems.traffic.journeys.parking import REVIEW_EVERY, end_deadlocks, leave_road, return_to_road

@@ -47,7 +47,7 @@ def install_traffic(
     if ReleasedRoads in saved:
         network, demand = as_released(network, demand)
     lights = make_lights(network.signals)
-    prepared = Preparation(network, demand, seed, origin, itineraries)
+    prepared = Preparation(network, demand, seed, origin, itineraries, ReleasedRoads in saved)
     prepared.roads.every = every
     made = [lights, *_make_resources(prepared, network, itineraries, world.time.elapsed)]
     if RoadTables in saved or ReleasedRoads in saved:

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+import numpy as np
+
 import ecs
 from ecs import Column, Time, Write, f32, i32
 from systems.jit import compiled
@@ -11,7 +13,7 @@ from systems.traffic.driving.occupancy import Census, RoadIndex, place_at, rear_
 from systems.traffic.network.columns import table_of
 from systems.traffic.network.layout import TrackLayout
 from systems.traffic.network.lights import Lights
-from systems.traffic.network.parts import Signal
+from systems.traffic.network.parts import NO_SIGNAL, Signal
 from systems.traffic.network.tables import NONE, RoadTables
 
 # A detector is no further from the line than the queue that the shortest green clears, at this many metres a second.
@@ -61,13 +63,23 @@ def make_actuators(layout: TrackLayout) -> Actuators:
                 track = layout.tracks[lane]
                 if most > least and _is_served(signal, letters, own, track.lanes == 1):
                     distance = min(signal.detector_gap * track.speed, (least + 1) * QUEUE_SPEED)
-                    detectors.append((lane, max(track.length - distance, 0)))
+                    detectors.append(_place_before(layout, lane, distance))
             phases.append((first, len(detectors), most - least))
     return Actuators(
         table_of(Controller, controllers, "signal", "first_phase", "max_gap"),
         table_of(ActuatedPhase, phases, "first_detector", "last_detector", "extension"),
         table_of(Detector, detectors, "lane", "position"),
     )
+
+
+def _place_before(layout: TrackLayout, lane: int, distance: float) -> tuple[int, float]:
+    """A place so far before a lane's end, on the road before if only one lane leads to it and no light is between."""
+    while distance > layout.tracks.length[lane]:
+        links = np.flatnonzero(layout.target == lane)
+        if len(links) != 1 or layout.connections[links[0]].signal != NO_SIGNAL:
+            return lane, 0.0
+        lane, distance = int(layout.source[links[0]]), distance - layout.tracks.length[lane]
+    return lane, layout.tracks.length[lane] - distance
 
 
 def _is_served(signal: Signal, letters: str, links: Sequence[int], is_only_lane: bool) -> bool:

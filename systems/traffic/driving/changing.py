@@ -29,6 +29,8 @@ LEAST_GAP = f32(0.3)
 URGENT_METRES, URGENT_SECONDS = f32(30), f32(5)
 # Two who have needed each other's lanes for this long take along whoever stands in the way behind them.
 LOCKED_SECONDS = f32(10)
+# One who is stuck in a junction comes first for this long. After that they may well be stuck behind the one who waits.
+DEFERENCE = f32(45)
 
 
 @inlined
@@ -111,7 +113,7 @@ def settle_change(census: Census, index: RoadIndex, roads: RoadTables, row: int,
     is_urgent = is_needed and car.gate.to_stop < near + index.bays[bay].load
     braking, behind = ONE if is_urgent else HALF, place - 1 if place > use.first else NONE
     rear, speed_ahead = rear_at(census, use, place)
-    if index.bays[bay].is_pressed and is_promised(index, roads, bay, car.driver):
+    if index.bays[bay].is_pressed and is_promised(index, roads, bay, car.driver) and car.motion.stood < DEFERENCE:
         # Somebody is stuck in the junction behind for want of room in that lane, and comes first.
         if is_last_chance and car.wish.must:
             _wait_for_room(census, index, row, bay, FAR)
@@ -172,7 +174,7 @@ def may_cut_in(
     car = census.cars[follower.row]
     if follower.front + car.gate.to_start > gate:
         return False
-    return can_follow(car.driver, follower.speed, rear - follower.front, speed, braking, interval)
+    return can_follow(car.driver, follower.speed, rear - follower.front - car.body.swing, speed, braking, interval)
 
 
 @inlined

@@ -10,6 +10,7 @@ from ecs import Column, Commands, Time, Write, f32, f64, i32, i64
 from systems.jit import compiled, inlined
 from systems.traffic.driving.changing import LEAST_GAP, can_follow, is_promised, may_cut_in
 from systems.traffic.driving.idm import FAR, HALF, ONE, TWO, ZERO, interval_of
+from systems.traffic.driving.junctions.rings import is_kept_for_ring
 from systems.traffic.driving.occupancy import (
     Census,
     ReportedCar,
@@ -21,7 +22,6 @@ from systems.traffic.driving.occupancy import (
     spare_room,
 )
 from systems.traffic.driving.paths import Choices, arrival_on, has_room_for, stand
-from systems.traffic.driving.rings import is_kept_for_ring
 from systems.traffic.elements import LanePlan, RoadEntry, Route, Tally, VehicleCounts
 from systems.traffic.network.bodies import Pose
 from systems.traffic.network.tables import NONE, STOP_SHORT, STOPS, RoadTables

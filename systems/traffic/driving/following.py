@@ -4,8 +4,8 @@ import math
 
 from ecs import Commands, Entity, Row, Time, Write, f32, i64, u32
 from systems.jit import compiled, inlined
+from systems.traffic.driving.bends import HAIRPIN_MOUTH, gap_in_a_bend, must_wait_to_turn_back, swing_of
 from systems.traffic.driving.changing import beside, best_side, side_with_a_choice
-from systems.traffic.driving.holding import review_holds, take_grant
 from systems.traffic.driving.idm import (
     FAR,
     HALF,
@@ -22,6 +22,11 @@ from systems.traffic.driving.idm import (
     smaller,
     travel,
 )
+from systems.traffic.driving.junctions.holding import review_holds, take_grant
+from systems.traffic.driving.junctions.rings import blocker_ahead
+from systems.traffic.driving.junctions.roundabouts import joins_roundabout
+from systems.traffic.driving.junctions.tickets import goes_first
+from systems.traffic.driving.junctions.ways import PATIENCE
 from systems.traffic.driving.occupancy import (
     LONGEST_WAY,
     Census,
@@ -33,7 +38,6 @@ from systems.traffic.driving.occupancy import (
     rear_at,
 )
 from systems.traffic.driving.paths import arrival_on, face_gate, following, place, stand
-from systems.traffic.driving.right_of_way import PATIENCE
 from systems.traffic.elements import (
     Driver,
     Footprint,
@@ -55,10 +59,8 @@ from systems.traffic.network.tables import ARRIVES, NONE, STOP_SHORT, STOPS, Roa
 # Whatever the model asks for, nobody moves nearer than this to where another was, or to a stretch not held.
 CLEARANCE = f32(0.05)
 SQUEEZED_GAP = f32(1)
-# So much of a body's swing in a bend is left to the gap that drivers keep anyway.
-SLIGHT_SWING = f32(0.1)
-# In a hairpin, a body lies across so many metres of the lane beyond for each by which it is longer than a car.
-HAIRPIN_SWEEP, CAR_LENGTH = f32(1.5), f32(5)
+# The first of a bay who has stood short of its gate for this long is held up by somebody, and not just slow to start.
+HELD_UP_SECONDS = f32(4)
 # MOBIL is weighed at one decision in this many.
 WEIGH_EVERY = 4
 # This many vehicles no longer fit in the cache. Once in so many rounds, their rows are put in the order of the roads.
@@ -113,7 +115,7 @@ def drive(
     else:
         _move(census, index, roads, car, row, gap, speed_ahead, squeeze, interval)
     if body.moved > ZERO:
-        body.swing = _swing(roads, motion, vehicle, place(pose, motion, body, roads, ZERO))
+        body.swing = swing_of(roads, motion, body, vehicle, place(pose, motion, body, roads, ZERO))
     if itinerary is not None:
         itinerary.road = roads.tracks[u32(motion.track)].road
         if gate.early >= ZERO:
@@ -122,10 +124,14 @@ def drive(
     is_standing = motion.speed < STANDING
     motion.stood = motion.stood + interval if is_standing else ZERO
     if told.refused and told.lane == NONE:
-        patience.full_bay = told.full_bay
+        patience.full_bay, patience.is_blocked = told.full_bay, told.is_blocked
         _lose_patience(roads, car, interval if motion.speed < TWO else ZERO)
     elif motion.speed > ONE:
         patience.refused, patience.full_bay = ZERO, NONE
+    if (motion.stood > HELD_UP_SECONDS) & (gate.to_stop > HALF) and index.bays[u32(gate.stretch)].first == row:
+        blocker = blocker_ahead(census, index, roads, car, i64(row))
+        if blocker != NONE:
+            patience.full_bay, patience.is_blocked = census.cars[blocker].gate.stretch, True
     had_holds = len(holds) > 0
     if had_holds:
         patience.idle = patience.idle + interval if is_standing else ZERO
@@ -142,18 +148,6 @@ def _squeeze(index: RoadIndex, roads: RoadTables, car: OwnCar) -> f32:
     """How much of their gap drivers give up, in a bay so full that its last vehicle is stuck in a junction."""
     may_close_up = car.body.swing == ZERO and is_overfull(index, roads, i64(car.gate.stretch), car)
     return larger(car.driver.min_gap - SQUEEZED_GAP, ZERO) if may_close_up else ZERO
-
-
-@inlined
-def _swing(roads: RoadTables, motion: Motion, vehicle: Vehicle, chord: f32) -> f32:
-    """A body overhangs its chord, and its corners stick out by the angle between the chord and the track."""
-    shortfall = larger(vehicle.length - chord, ZERO)
-    if (shortfall < HALF * SLIGHT_SWING) & (shortfall * vehicle.width * vehicle.width < f32(0.003) * vehicle.length):
-        return ZERO  # So would the rest, slowly.
-    shortfall = larger(vehicle.length - chord / smaller(roads.scales[u32(motion.track)], ONE), ZERO)
-    angle = smaller(f32(math.sqrt(f32(6) * shortfall / vehicle.length)), ONE)
-    hairpin = shortfall * shortfall / vehicle.length  # Only there is the one behind at a steep angle too.
-    return larger(HALF * (shortfall + angle * vehicle.width) + hairpin - SLIGHT_SWING, ZERO)
 
 
 @inlined
@@ -179,7 +173,8 @@ def _move(
         gap, speed_ahead, top_speed = _look_ahead(
             census, index, roads, car, gap, speed_ahead, top_speed, reach, interval
         )
-    gap -= car.body.swing
+    if (car.body.swing > ZERO) | track.turns_back:
+        gap = gap_in_a_bend(census, index, roads, car, gap)
     crowded, room = crowding(driver, speed, gap + squeeze, speed_ahead), smaller(gap, gate.to_stop + f32(STOP_SHORT))
     # A line is not a vehicle: nobody keeps a headway to it. But one who has yet to change lanes comes up to it slowly.
     if must_stop and not (gate.asks or gate.halts):
@@ -218,7 +213,7 @@ def _look_ahead(
 ) -> tuple[f32, f32, f32]:
     """The leader on the tracks to come, and the speed from which their limits can be met with ease."""
     track, leg = roads.tracks[u32(car.motion.track)], i64(car.motion.leg)
-    start, sweep = track.length - car.motion.offset, ZERO
+    start = track.length - car.motion.offset
     # Beyond this no limit could slow the vehicle yet, so with a leader in sight there is no more to learn.
     soon = car.motion.speed + car.driver.accel * interval
     unhindered = soon * soon / car.driver.decel + car.motion.speed * interval
@@ -231,16 +226,16 @@ def _look_ahead(
                 if rear < f32(STOP_SHORT) and speed < TWO and start + rear - ONE < gap:
                     gap, speed_ahead = start + rear - ONE, speed
             break
-        if track.turns_back:
-            sweep = HAIRPIN_SWEEP * larger(car.body.length - CAR_LENGTH, ZERO)
         track, use = roads.tracks[u32(number)], index.tracks[u32(number)]
         limit = track.speed * car.driver.speed_factor
         if limit < top_speed:
             left = larger(start - car.motion.speed * interval, ZERO)
             top_speed = smaller(top_speed, f32(math.sqrt(limit * limit + car.driver.decel * left)))
         rear, speed = rear_at(census, use, i64(use.first))
-        if start + rear - sweep < gap:
-            gap, speed_ahead = start + rear - sweep, speed
+        if track.turns_back and must_wait_to_turn_back(census, index, track, car.body, use.count > 0):
+            rear, speed = smaller(rear, HAIRPIN_MOUTH), ZERO
+        if start + rear < gap:
+            gap, speed_ahead = start + rear, speed
         start += track.length
     return gap, speed_ahead, top_speed
 
@@ -260,10 +255,7 @@ def _give_way(
             while holder != NONE:
                 other, is_own = holder_at(census, holder), holder // LONGEST_WAY == row
                 holder = other.next
-                # Two who come from one lane keep their order on it, whatever their tickets.
-                is_first = other.position > position if conflict.diverges else other.ticket < hold.ticket
-                is_ahead = is_first and other.position < conflict.other_end
-                if is_ahead and position < conflict.end and not is_own:
+                if goes_first(other, conflict, position, hold.ticket) and not is_own:
                     before, behind = conflict.start - position, other.position + conflict.lead - position
                     stopping = crowding(driver, motion.speed, before - HALF + driver.min_gap, ZERO)
                     crowded = larger(crowded, smaller(stopping, crowding(driver, motion.speed, behind, other.speed)))
@@ -324,6 +316,8 @@ def _form_wish(
         wish.side, wish.must = choice.shift, choice.link in (NONE, STOPS) and not car.gate.asks
         wish.must &= choice.shift != 0
         wish.should = choice.shift != 0 and not choice.will_do
+        if track.is_roundabout and choice.link >= 0 and joins_roundabout(roads, roads.tracks[choice.link]):
+            wish.side, wish.should = 0, False  # An inner lane is kept until the last road before the exit.
         wish.must_again = car.plan[motion.leg + track.lane + choice.shift].link == NONE
     elif track.links == 1:
         wish.side = side_with_a_choice(roads, track, car)

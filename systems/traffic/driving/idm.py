@@ -13,6 +13,8 @@ HARDEST_BRAKING = f32(9)
 STANDING = f32(0.1)
 # The share of `decel` with which drivers plan to stop at a line. The rest is in hand for a light that changes.
 LINE_BRAKING = f32(0.75)
+# The share of `accel` that the model keeps up from a standstill to town speeds.
+MEAN_ACCEL = f32(0.8)
 # Drivers who must yield see others this many seconds away.
 FORESIGHT = f32(8)
 

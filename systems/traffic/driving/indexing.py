@@ -9,7 +9,7 @@ from numba import prange
 from ecs import Entity, Lookup, PerRow, Time, Write, f32, f64, i64, u32
 from systems.jit import compiled, inlined
 from systems.traffic.driving.changing import settle_change
-from systems.traffic.driving.idm import FAR, FORESIGHT, ZERO, interval_of
+from systems.traffic.driving.idm import FAR, FORESIGHT, HALF, ONE, ZERO, interval_of
 from systems.traffic.driving.occupancy import (
     INBOUND,
     LONGEST_WAY,
@@ -68,7 +68,7 @@ def report_vehicles(
     car: Any = own.cars
     car.entity, car.motion, car.gate, car.patience, car.wish = entity, motion, gate, patience, wish
     car.hold_count, car.body, car.driver = len(holds), body, driver
-    own.instructions = Instruction(NONE, FAR, ZERO, FAR, ZERO, NONE, 0, NONE, NONE, False)
+    own.instructions = Instruction(NONE, FAR, ZERO, FAR, ZERO, NONE, 0, NONE, NONE, False, False)
     home = i64(districts.of_track[u32(motion.track)])
     concerned = 1 << home | 1 << i64(districts.of_stretch[u32(gate.stretch)])
     if patience.reserved != NONE:
@@ -229,10 +229,10 @@ def _index_district(
 def _clear(index: RoadIndex, roads: RoadTables, first: int, end: int) -> None:
     tracks, bays, zones = index.tracks, index.bays, index.zones
     for track in range(first, end):
-        tracks[u32(track)] = TrackUse(0, 0, FAR, ZERO, -FAR, -FAR, ZERO, False)
+        tracks[u32(track)] = TrackUse(0, 0, FAR, ZERO, NONE, -FAR, -FAR, ZERO, False)
     first, end = roads.tracks[u32(first)].first_stretch, roads.tracks[u32(end - 1)].last_stretch + 1
     for bay in range(first, end):
-        bays[u32(bay)] = BayUse(np.inf, NONE, ZERO, ZERO, ZERO, ZERO, False, False, False)
+        bays[u32(bay)] = BayUse(np.inf, NONE, ZERO, ZERO, ZERO, ZERO, False, False, False, False)
     for zone in range(first * roads.sizes, end * roads.sizes):
         zones[u32(zone)] = ZoneUse(NONE, FAR)
 
@@ -256,6 +256,7 @@ def _enter(
     stretch, space, to_start, reserved = u32(gate.stretch), body.space, gate.to_start, car.patience.reserved
     is_inbound, leaves = gate.origin > motion.distance, gate.leaves & (not index.reroutes)
     asks, is_resident = gate.asks & (to_start < FORESIGHT * (motion.speed + f32(6))), listing.home == district
+    is_stalled = (motion.speed < ONE) | (car.patience.full_bay != NONE) | (car.patience.refused > ZERO)
     if is_resident:
         index.tracks[u32(motion.track)].count += 1
     while rear < ZERO and depth < TRAIL and body.trail[depth] != NONE:
@@ -263,6 +264,7 @@ def _enter(
         rear += roads.tracks[u32(behind)].length
         if (is_all or districts.of_track[u32(behind)] == district) and rear < index.tracks[u32(behind)].tail:
             index.tracks[u32(behind)].tail, index.tracks[u32(behind)].tail_speed = rear, motion.speed
+            index.tracks[u32(behind)].tail_row = row
         depth += 1
 
     for number in range(hold_count):
@@ -277,8 +279,9 @@ def _enter(
         bay = index.bays[stretch]
         if is_inbound:
             bay.inbound += space
-        if hold_count and motion.stood > PRESSING_SECONDS:
+        if hold_count and motion.stood > PRESSING_SECONDS and gate.to_stop > HALF:
             bay.is_pressed = True
+        bay.is_stalled |= is_stalled
         if leaves:
             bay.leaving += space
         else:

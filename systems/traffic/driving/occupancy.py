@@ -69,7 +69,8 @@ class TrackUse(ecs.Record):
     """Its occupants, from the rearmost."""
     tail: f32
     tail_speed: f32
-    """The rear of a vehicle whose front has left."""
+    tail_row: i32
+    """The rear, the speed and the row of a vehicle whose front has left."""
     coming: f32
     claimed: f32
     """The furthest at which those on their way to this lane could stop, and the furthest that they may go."""
@@ -95,6 +96,8 @@ class BayUse(ecs.Record):
     """Whether anybody may have to wait here, counting this round's grants."""
     is_pressed: bool
     """Whether somebody on their way to it has been standing for a while."""
+    is_stalled: bool
+    """Whether anybody in it, or on their way to it, has all but stopped or has been refused."""
 
 
 class ZoneUse(ecs.Record):
@@ -140,6 +143,7 @@ class Instruction(ecs.Record):
     reserved: i32
     full_bay: i32
     refused: bool
+    is_blocked: bool
 
 
 class Census(ecs.Resource):
@@ -208,6 +212,8 @@ def expect_holder(index: RoadIndex, roads: RoadTables, holder: Holder, car: Repo
     track = roads.tracks[u32(stretch.track)]
     if stretch.kind >= ENTRANCE and holder.position <= track.length < holder.limit:
         lane, margin = index.tracks[u32(track.target)], car.body.swing + car.driver.accel * interval * interval
+        if track.turns_back:
+            margin = max(margin, car.body.length)  # It pivots over that much of the lane.
         lane.coming = max(lane.coming, holder.stopping + margin - track.length)
         lane.claimed = max(lane.claimed, holder.limit - track.length)
 

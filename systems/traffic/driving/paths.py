@@ -77,8 +77,8 @@ def arrival_on(lane: Track, driver: Driver) -> f32:
 
 @inlined
 def has_room_for(bay: Stretch, driver: Driver) -> bool:
-    """Whether a vehicle can stand in a lane's bay, clear of every stretch."""
-    return bay.start - f32(STOP_SHORT) >= max(bay.bay_start, driver.size_length)
+    """Whether a vehicle can stand in a lane's bay, in the way of none but those behind it."""
+    return bay.is_open_behind or bay.start - f32(STOP_SHORT) >= max(bay.bay_start, driver.size_length)
 
 
 @inlined

@@ -142,6 +142,6 @@ def return_to_road(
         commands.add(entity, car.gate)
         commands.add(entity, car.body)
         commands.add(entity, new.pose)
-        commands.add(entity, Patience(NONE, NONE, ZERO, ZERO))
+        commands.add(entity, Patience(NONE, NONE, ZERO, ZERO, False))
         commands.add(entity, LaneWish(0, False, False, False))
         commands.add(entity, Rank(NONE))

@@ -33,7 +33,9 @@ class Meetings(NamedTuple):
         return Meetings(*(field[chosen] for field in self))
 
 
-def meetings_of(layout: TrackLayout, sizes: Sequence[Size], used: np.ndarray, origin: tuple[float, float]) -> Meetings:
+def meetings_of(
+    layout: TrackLayout, sizes: Sequence[Size], used: np.ndarray, origin: tuple[float, float], as_released: bool
+) -> Meetings:
     """`used` says, by track and size, whether such a vehicle ever comes there."""
     tracks, strips = len(used), _strips(layout, origin)
     points = np.concatenate([layout.points, *strips])
@@ -46,7 +48,7 @@ def meetings_of(layout: TrackLayout, sizes: Sequence[Size], used: np.ndarray, or
     kind_of, size, other_size = np.nonzero(present[one[samples], :, None] & present[other[samples], None, :])
     wanted = np.stack([one[samples][kind_of] * len(sizes) + size, other[samples][kind_of] * len(sizes) + other_size], 1)
     sweeps, pairs = np.unique(wanted.ravel(), return_inverse=True)
-    sweeper = Sweeper(layout, used.sum(axis=1) > 0)
+    sweeper = Sweeper(layout, used.sum(axis=1) > 0, as_released)
     for track, number in (divmod(sweep, len(sizes)) for sweep in sweeps.tolist()):
         if track < tracks:
             sweeper.add_track(track, sizes[number])

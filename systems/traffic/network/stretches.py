@@ -63,8 +63,11 @@ def make_roads(layout: TrackLayout, sizes: Sequence[Size], used: np.ndarray, mee
     is_link = tracks.target[each.track] != NONE
     merges = is_link & (tracks.target[each.track] == tracks.target[each.other])
     diverges = is_link & (tracks.source[each.track] == tracks.source[each.other])
-    stretches.keep_clear[zone[np.concatenate([walked, driven[~merges & ~diverges]])] // len(sizes)] = True
-    _find_overflow(layout, stretches, sizes, used, meetings)
+    crossed = np.concatenate([walked, driven[~merges & ~diverges]])
+    stretches.keep_clear[zone[crossed] // len(sizes)] = True
+    first_bays = tracks.first_stretch[: layout.lane_count]
+    stretches.overflow[first_bays] = _overflow(layout, sizes, used, meetings.where(crossed))
+    stretches.is_open_behind[first_bays] = _open_behind(layout, stretches, sizes, used, meetings)
     conflicts = column_of(
         Conflict,
         zone=zone_of(each.other, each.other_size, each.other_start),
@@ -126,6 +129,8 @@ def _make_stretches(layout: TrackLayout, meetings: Meetings, yields: np.ndarray)
     stretches.signal[entrances] = [each.signal for each in connections]
     stretches.link[entrances] = [each.link for each in connections]
     stretches.stop[entrances] = [each.stop for each in connections]
+    should_wait = np.array([each.wait_at is not None for each in connections], bool)
+    stretches.clears_on_yellow[entrances] = should_wait & ~np.isin(links, waits)
     visibility = np.array([np.inf] * len(lanes) + [each.visibility for each in connections])
     stretches.visibility = np.clip(visibility, LEAST_VISIBILITY, 1e9)[track]
     stretches.yields = np.isin(track, meetings.track[yields])
@@ -146,18 +151,31 @@ def _find_superiors(layout: TrackLayout, stretches: Any, used: np.ndarray) -> np
     return layout.tracks.first_stretch[major].astype(np.int32)
 
 
-def _find_overflow(
-    layout: TrackLayout, stretches: Any, sizes: Sequence[Size], used: np.ndarray, meetings: Meetings
-) -> None:
-    """A lane's first bay reaches back to where a body on any connection into it has left its last conflict."""
+def _overflow(layout: TrackLayout, sizes: Sequence[Size], used: np.ndarray, meetings: Meetings) -> np.ndarray:
+    """For each lane, how far back a body on any connection into it has left the last of these meetings."""
     tracks, longest = layout.tracks, np.array([size.longest for size in sizes])
     taken, overflow = np.zeros(len(tracks)), np.full(layout.lane_count, np.inf)
     np.maximum.at(taken, meetings.track, meetings.end - longest[meetings.size])
     links = np.flatnonzero(used.any(axis=1) & (tracks.target != NONE))
     np.minimum.at(overflow, tracks.target[links], tracks.length[links] - taken[links])
     # A conflict that reaches the lane is only known to do so to within a sample.
-    overflow = np.where(np.isfinite(overflow), np.maximum(overflow - STEP, 0), 0)
-    stretches.overflow[tracks.first_stretch[: layout.lane_count]] = overflow
+    return np.where(np.isfinite(overflow), np.maximum(overflow - STEP, 0), 0)
+
+
+def _open_behind(
+    layout: TrackLayout, stretches: Any, sizes: Sequence[Size], used: np.ndarray, meetings: Meetings
+) -> np.ndarray:
+    """For each lane, whether its connections have no light and meet no other road's, as where a turning lane opens."""
+    tracks, lanes = layout.tracks, layout.lane_count
+    road = np.append(tracks.road, NONE)
+    other = road[np.minimum(meetings.other, len(tracks))]
+    foreign = meetings.where(
+        (meetings.track >= lanes) & (other != road[meetings.track]) & (other != road[tracks.target[meetings.track]])
+    )
+    lit = lanes + np.flatnonzero(stretches.signal[tracks.first_stretch[lanes:]] != NONE)
+    is_open = stretches.start[tracks.first_stretch[:lanes]] + _overflow(layout, sizes, used, foreign) > LEAST_BAY
+    is_open[tracks.target[np.concatenate([foreign.track, lit])]] = False
+    return is_open & np.isin(np.arange(lanes), layout.target)
 
 
 def _united(meetings: Meetings) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -175,7 +193,11 @@ def _find_change_room(layout: TrackLayout, stretches: Any, longest: np.ndarray) 
     tracks, lanes = layout.tracks, slice(layout.lane_count)
     road, length = tracks.road[lanes], tracks.length[lanes].astype(float)
     shortest = np.minimum.reduceat(length, layout.first_lane)
-    body = np.maximum.reduceat(longest[lanes], layout.first_lane) / shortest
+    inner = np.maximum.reduceat(longest[lanes] * (tracks.lane[lanes] > 0), layout.first_lane)
+    longest, is_ring = np.maximum.reduceat(longest[lanes], layout.first_lane), tracks.is_roundabout[layout.first_lane]
+    # On a ring only those in an inner lane change. Unless they can get in behind any vehicle, all stay outside.
+    body = np.where(is_ring, inner, longest) / shortest
+    least = np.where(is_ring, np.maximum(longest, LEAST_CHANGE_ROOM), LEAST_CHANGE_ROOM)
     # As shares of the road's length.
     first, last = body.copy(), np.ones(len(body))
     taken: dict[int, list[tuple[float, float]]] = {}
@@ -194,4 +216,4 @@ def _find_change_room(layout: TrackLayout, stretches: Any, longest: np.ndarray) 
         )
     room = (last - first) * shortest - STOP_SHORT
     tracks.change_until[lanes] = last[road] * length
-    tracks.change_room[lanes] = np.where(room >= LEAST_CHANGE_ROOM, room, 0)[road]
+    tracks.change_room[lanes] = np.where(room >= least, room, 0)[road]

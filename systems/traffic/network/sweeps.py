@@ -20,6 +20,8 @@ from systems.traffic.network.layout import TrackLayout
 STEP = 0.5
 # Added on every side of a body, for what it covers between two samples in a tight bend.
 MARGIN = 0.15
+# At its sides, this and what it turns through between two samples will do, if that is less.
+LEAST_MARGIN = 0.03
 # Two sweeps that part for this far meet twice, and not once at length.
 APART = 10.0
 
@@ -71,9 +73,13 @@ _FIELDS = (
 
 
 class Sweeper:
-    """Collects sweeps, each as samples in order of position."""
+    """Collects sweeps, each as samples in order of position.
 
-    def __init__(self, layout: TrackLayout, used: np.ndarray) -> None:
+    Those `as_released` are as version 0.1 made them, since the stretches that it stored are numbered by them.
+    """
+
+    def __init__(self, layout: TrackLayout, used: np.ndarray, as_released: bool) -> None:
+        self._as_released = as_released
         self._layout, self._lengths = layout, layout.tracks.length.astype(float)
         self._sources, self._targets = layout.tracks.source, layout.tracks.target
         self._before: dict[int, list[int]] = defaultdict(list)
@@ -91,8 +97,20 @@ class Sweeper:
             first, last = 0.0, length + min(size.longest, self._lengths[target])
         positions = np.append(np.arange(first, last, STEP), last) if first <= last else np.empty(0)
         lengths = sorted({size.shortest, size.longest})
+        if target >= 0 and not self._as_released:
+            positions = self._refined(chains, positions, lengths)
         parts = [self._samples(chain, positions, body, size.width) for chain in chains for body in lengths]
         self._sweeps.append(np.stack(parts, axis=1).reshape(-1, len(_FIELDS)))
+
+    def _refined(self, chains: list[list[int]], positions: np.ndarray, lengths: list[float]) -> np.ndarray:
+        """More samples where a body pivots, as a long one does in a hairpin."""
+        parts = np.ones(len(positions) - 1)
+        for chain in chains:
+            for length in lengths:
+                heading = self._chords(chain, positions, length)[1]
+                parts = np.maximum(parts, _turns(heading) * length / 2 / STEP)
+        knots = np.append(0, np.cumsum(np.ceil(parts)))
+        return np.interp(np.arange(knots[-1] + 1), knots, positions)
 
     def add_strip(self, shape: np.ndarray, width: float) -> None:
         steps = np.diff(shape, axis=0)
@@ -114,23 +132,34 @@ class Sweeper:
             for trail in self._trails(before, length - self._lengths[before], depth - 1):
                 yield [*trail, before]
 
-    def _samples(self, chain: list[int], positions: np.ndarray, length: float, width: float) -> np.ndarray:
+    def _chords(self, chain: list[int], positions: np.ndarray, length: float) -> tuple[np.ndarray, np.ndarray]:
+        """A body's centre and heading at each position on the last track but one, as complex numbers."""
         starts = np.cumsum([0, *self._lengths[chain[:-1]]])
         shapes = [self._layout.shape_of(track) for track in chain]
         xs, ys = np.concatenate([points for points, _ in shapes]).T
         along = np.concatenate([start + distances for start, (_, distances) in zip(starts, shapes, strict=True)])
         fronts = positions + starts[max(len(chain) - 2, 0)]
         front, rear = (np.interp(at, along, xs) + 1j * np.interp(at, along, ys) for at in (fronts, fronts - length))
-        centre, heading = (front + rear) / 2, (front - rear) / np.maximum(np.abs(front - rear), 1e-9)
+        return (front + rear) / 2, (front - rear) / np.maximum(np.abs(front - rear), 1e-9)
+
+    def _samples(self, chain: list[int], positions: np.ndarray, length: float, width: float) -> np.ndarray:
+        starts = np.cumsum([0, *self._lengths[chain[:-1]]])
+        fronts = positions + starts[max(len(chain) - 2, 0)]
+        centre, heading = self._chords(chain, positions, length)
         front_link, rear_link = (np.searchsorted(starts[1:], at, "right") for at in (fronts, fronts - length))
-        spans, span = np.unique(rear_link * len(chain) + front_link, return_inverse=True)
+        # A track that folds back over the one before it meets those who follow on that.
+        is_past = (fronts - length - starts[rear_link] > length) & (not self._as_released)
+        spans, span = np.unique((rear_link * len(chain) + front_link) * 2 + is_past, return_inverse=True)
         bounds = [len(self._mates)]
-        for first, last in (divmod(each, len(chain)) for each in spans.tolist()):
-            just_before = {track for trail in self._trails(chain[first], 1.0, TRAIL) for track in trail}
+        for first, last, has_passed in ((*divmod(each // 2, len(chain)), each % 2) for each in spans.tolist()):
+            just_before = {track for trail in self._trails(chain[first], 1.0 - has_passed, TRAIL) for track in trail}
             self._mates += [*sorted(just_before), *chain[first : last + 1]]
             bounds.append(len(self._mates))
         first_mate, last_mate = np.array(bounds)[[span, span + 1]]
         body = np.full((2, len(positions)), [[length + 2 * MARGIN], [width + 2 * MARGIN]])
+        if len(positions) > 1 and not self._as_released:
+            turns = np.maximum(np.append(_turns(heading), 0), np.append(0, _turns(heading)))
+            body[1] = width + 2 * np.minimum(LEAST_MARGIN + turns * length / 4, MARGIN)
         # On a lane that is drawn far shorter than it is, a whole body would reach over the junction.
         scales = self._layout.scales[chain]
         body[0] -= length * np.maximum(1 - 2 * scales[front_link], 0)
@@ -144,6 +173,10 @@ class Sweeper:
         pose = column_of(Pose, **{name: fields.pop(name) for name in _FIELDS[:4]})
         starts = np.cumsum([0, *map(len, self._sweeps)])
         return column_of(SweepSample, pose=pose, **fields), starts, np.array(self._mates, np.int32)
+
+
+def _turns(headings: np.ndarray) -> np.ndarray:
+    return np.abs(np.angle(headings[1:] * headings[:-1].conj()))
 
 
 @ecs.kernel(error_model="numpy")

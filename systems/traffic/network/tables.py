@@ -64,7 +64,7 @@ class Stretch(ecs.Record):
     start: f32
     bay_start: f32
     overflow: f32
-    """How much of a queue can stand on the connection before the bay, in nobody's way."""
+    """How much of a queue can stand on the connection before the bay, in the way of no stream that crosses it."""
     visibility: f32
     """How near to their gate drivers must be to see whether they can take it without giving way."""
     first_superior: i32
@@ -79,6 +79,10 @@ class Stretch(ecs.Record):
     """Whether it gives way to a connection that, in the end, gives way to it; as where the right comes first."""
     keep_clear: bool
     """Whether a vehicle that stood in it would be in the way of another stream."""
+    is_open_behind: bool
+    """Whether the bay follows a junction that no other road meets, so that a vehicle of any length may wait in it."""
+    clears_on_yellow: bool
+    """Whether it is a turn that should wait inside the junction, but has no room to."""
 
 
 class Zone(ecs.Record):

@@ -6,7 +6,10 @@ all move up together, through the junctions between them, and close up until eve
 
 from ecs import f32, i64
 from systems.jit import compiled, inlined
-from systems.traffic.driving.occupancy import Census, RoadIndex, is_overfull
+from systems.traffic.driving.idm import ONE
+from systems.traffic.driving.junctions.tickets import goes_first
+from systems.traffic.driving.occupancy import LONGEST_WAY, Census, OwnCar, RoadIndex, holder_at, is_overfull
+from systems.traffic.driving.paths import following
 from systems.traffic.network.tables import NONE, RoadTables
 
 # Queues that have waited on each other for this long, in a ring of up to this many, are locked.
@@ -15,6 +18,8 @@ RING_SECONDS, LONGEST_RING = f32(5), 256
 DRAINING_SECONDS = f32(45)
 # A ring that keeps turning lets one in from outside who has waited this long.
 OUTSIDERS_PATIENCE = f32(90)
+# A vehicle that holds up another is no further ahead of it than this.
+FURTHEST_BLOCKER = f32(20)
 
 
 @compiled
@@ -42,7 +47,7 @@ def may_force(census: Census, index: RoadIndex, roads: RoadTables, row: int) -> 
     head, bay = census.cars[row], i64(census.cars[row].patience.full_bay)
     # One who has only just come to the head of a queue has stood long too, and would follow the last into the bay.
     waited = min(head.motion.stood, head.patience.refused)
-    if bay == NONE or (waited < DRAINING_SECONDS and is_overfull(index, roads, bay, head)):
+    if bay == NONE or head.patience.is_blocked or (waited < DRAINING_SECONDS and is_overfull(index, roads, bay, head)):
         return False
     if index.bays[bay].first == NONE and head.motion.stood > DRAINING_SECONDS:
         return True  # The room is only reserved, perhaps by one who cannot get past this vehicle.
@@ -54,3 +59,37 @@ def may_force(census: Census, index: RoadIndex, roads: RoadTables, row: int) -> 
             return awaited == row
         head = census.cars[awaited]
     return False
+
+
+@compiled
+def blocker_ahead(census: Census, index: RoadIndex, roads: RoadTables, car: OwnCar, row: int) -> int:
+    """The row of whoever keeps the first of a bay from reaching its gate, from across its way or on it; or `NONE`."""
+    motion, driver = car.motion, car.driver
+    for number in range(len(car.holds)):
+        hold = car.holds[number]
+        zone, position = roads.zones[hold.stretch * roads.sizes + driver.size], f32(motion.distance - hold.origin)
+        for entry in range(zone.first_conflict, zone.last_conflict):
+            conflict = roads.conflicts[entry]
+            holder = index.zones[conflict.zone].holder
+            while holder != NONE:
+                other = holder_at(census, holder)
+                is_near = max(conflict.start, other.position + conflict.lead) - position < driver.min_gap + ONE
+                if is_near and holder // LONGEST_WAY != row and goes_first(other, conflict, position, hold.ticket):
+                    return i64(holder // LONGEST_WAY)
+                holder = other.next
+    track, leg, start, place = (
+        i64(motion.track),
+        i64(motion.leg),
+        -motion.offset,
+        i64(census.instructions[row].place + 1),
+    )
+    while track >= 0 and start < FURTHEST_BLOCKER:
+        use = index.tracks[track]
+        if place < use.first + use.count:
+            return i64(census.occupants[place].row)
+        if use.tail_row not in (NONE, row):
+            return i64(use.tail_row)
+        start += roads.tracks[track].length
+        track, leg = following(roads, roads.tracks[track], leg, car, car.plan)
+        place = i64(index.tracks[max(track, 0)].first)
+    return NONE

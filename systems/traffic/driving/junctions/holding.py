@@ -3,7 +3,9 @@
 from ecs import f32, f64, i64
 from systems.jit import compiled, inlined
 from systems.traffic.driving.idm import STANDING, TWO, ZERO, braking_distance
-from systems.traffic.driving.occupancy import Census, Holders, Instruction, OwnCar, RoadIndex, holder_at
+from systems.traffic.driving.junctions.tickets import has_later_in_line, is_awaited
+from systems.traffic.driving.junctions.ways import can_clear_on_yellow
+from systems.traffic.driving.occupancy import Census, Holders, Instruction, OwnCar, RoadIndex
 from systems.traffic.driving.paths import face_gate, has_room_for
 from systems.traffic.elements import Driver, Hold
 from systems.traffic.network.lights import Lights, stays_green, stays_open
@@ -44,12 +46,14 @@ def review_holds(
             is_idle = (
                 car.patience.idle > IDLE_SECONDS and distance > ZERO and _is_at_rest_before(roads, hold, car.driver)
             )
-            if is_idle and not _is_followed(census, index, roads, hold, car.driver):
+            # A new ticket would put it after anybody behind who has been let through too.
+            if is_idle and not has_later_in_line(census, index, roads, i64(hold.stretch), car.driver, hold.ticket):
                 return _hand_back(roads, car, first)
         if (
             stretch.signal == NONE
             or distance <= needed
             or stays_green(lights, stretch.signal, stretch.link, TWO * interval)
+            or can_clear_on_yellow(roads, lights, stretch, distance, car)
         ):
             continue
         if to_first > needed:
@@ -93,30 +97,7 @@ def _is_in_the_way(census: Census, index: RoadIndex, roads: RoadTables, car: Own
     """Whether another stream counts on its leaving the first `kept` holds. To stop in them could lock both."""
     for number in range(kept):
         hold = car.holds[number]
-        zone = roads.zones[hold.stretch * roads.sizes + car.driver.size]
-        for entry in range(zone.first_conflict, zone.last_conflict):
-            conflict = roads.conflicts[entry]
-            is_ahead = not (conflict.merges or conflict.diverges) and car.motion.distance - hold.origin < conflict.end
-            if is_ahead and _has_later_holder(census, index, i64(conflict.zone), hold):
-                return True
+        position = f32(car.motion.distance - hold.origin)
+        if is_awaited(census, index, roads, i64(hold.stretch), car.driver, position, hold.ticket, False):
+            return True
     return False
-
-
-@inlined
-def _is_followed(census: Census, index: RoadIndex, roads: RoadTables, hold: Hold, driver: Driver) -> bool:
-    """Whether somebody behind has been let through too. A new ticket would put it after them."""
-    is_followed, zone = False, roads.zones[hold.stretch * roads.sizes + driver.size]
-    for size in range(roads.sizes):
-        is_followed |= _has_later_holder(census, index, hold.stretch * roads.sizes + size, hold)
-    for entry in range(zone.first_conflict, zone.last_conflict):
-        conflict = roads.conflicts[entry]
-        is_followed |= conflict.diverges and _has_later_holder(census, index, i64(conflict.zone), hold)
-    return is_followed
-
-
-@compiled
-def _has_later_holder(census: Census, index: RoadIndex, zone: int, hold: Hold) -> bool:
-    holder = index.zones[zone].holder
-    while holder != NONE and holder_at(census, holder).ticket <= hold.ticket:
-        holder = holder_at(census, holder).next
-    return holder != NONE

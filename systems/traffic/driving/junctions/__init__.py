@@ -1,0 +1,1 @@
+"""Getting vehicles through junctions: who goes, when, and with room to stand beyond."""
