@@ -10,6 +10,7 @@ from pathlib import Path
 from validation.traffic.comparison import TOLERANCE, Comparison, compare
 from validation.traffic.networks import NetworkRecipe
 from validation.traffic.public_networks import UNROUTED, compare_public, public_networks
+from validation.traffic.reference import control_for
 
 ROOT = Path(__file__).parents[2]
 PAGE = ROOT / "docs/traffic-validation.md"
@@ -19,7 +20,7 @@ FIRST_REPORTED = 1000
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m validation.traffic", description=__doc__)
-    parser.add_argument("--count", type=int, default=120, help="generated networks to try (default: 120)")
+    parser.add_argument("--count", type=int, default=400, help="generated networks to try (default: 400)")
     parser.add_argument("--seeds", type=int, nargs=2, metavar=("FIRST", "END"), help="only print these cases")
     parser.add_argument("--cases", type=Path, default=ROOT / "build/traffic", help="where SUMO's results are kept")
     parser.add_argument("--shared", type=Path, default=ROOT.parent / "shared", help="the folder that has Bologna")
@@ -29,7 +30,7 @@ def main() -> int:
         case = compare(seed, options.cases)
         print(case or f"skip  {seed}: it has too few roads, or SUMO clears no demand", flush=True)
         if case:
-            groups[_group_of(NetworkRecipe.of(seed))].append(case)
+            groups[_group_of(NetworkRecipe.of(seed))].append((case, control_for(options.cases / str(seed))))
     if options.seeds:
         return 0
     public = []
@@ -57,9 +58,12 @@ def _table(*rows: list[object]) -> str:
     return "".join(f"| {' | '.join(map(str, row))} |\n" for row in (rows[0], ["---"] * len(rows[0]), *rows[1:]))
 
 
-def _generated_table(groups: dict[str, list[Comparison]]) -> str:
+def _generated_table(groups: dict[str, list[tuple[Comparison, float | None]]]) -> str:
     rows: list[list[object]] = []
-    for name, cases in (*sorted(groups.items()), ("**All**", [case for each in groups.values() for case in each])):
+    for name, pairs in (*sorted(groups.items()), ("**All**", [pair for each in groups.values() for pair in each])):
+        cases = [case for case, _ in pairs]
+        controls = [control and control / case.sumo.trip_time for case, control in pairs]
+        passed = sum(ratio is not None and abs(ratio - 1) <= TOLERANCE for ratio in controls)
         ratios = [case.ratio for case in cases]
         verdicts = [
             (case.passed, case.ratio > 1 + TOLERANCE, case.ratio < 1 - TOLERANCE, case.pulled_over, case.collisions)
@@ -68,8 +72,9 @@ def _generated_table(groups: dict[str, list[Comparison]]) -> str:
         counts = [sum(map(bool, column)) for column in zip(*verdicts, strict=True)]
         spread = f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
         rows.append([name, len(cases), *counts, sum(case.arrived < case.vehicles for case in cases), spread])
+        rows[-1] += [passed, controls.count(None)]
     counted = ["Cases", "Pass", "Too slow", "Too fast", "One pulls over", "A collision", "Not all arrive"]
-    return _table(["Networks", *counted, "Median ratio (range)"], *rows)
+    return _table(["Networks", *counted, "Median ratio (range)", "Control passes", "Control teleports"], *rows)
 
 
 def _public_table(cases: list[Comparison]) -> str:

@@ -18,6 +18,7 @@ FEWEST, RUNG, RUNGS = 30, 1.3, 12
 # SUMO has cleared a demand if, on each of its seeds, all arrive with no teleport, and wait to enter
 # for at most this long on average. Without that bound a network that cannot lock would clear any demand.
 SUMO_SEEDS, LONGEST_DELAY = (1, 2, 3), 30.0
+CONTROL_SEED = 4
 LONGEST_RUN = 3600
 # A trip neither starts nor ends on a road that is shorter than a bus.
 SHORTEST_END = 16.0
@@ -49,6 +50,15 @@ def reference_for(recipe: NetworkRecipe, folder: Path) -> SumoReference | None:
         kept.write_text(json.dumps(found and asdict(found)), encoding="utf-8")
     figures = json.loads(kept.read_text(encoding="utf-8"))
     return figures and SumoReference(**figures)
+
+
+def control_for(folder: Path) -> float | None:
+    """SUMO's mean trip on a seed that had no part in choosing the demand. None if it then teleports."""
+    kept, (network, routes) = folder / "control.json", case_files(folder)
+    if not kept.exists():
+        found = run_sumo(["-n", network, "-r", routes], CONTROL_SEED, folder)
+        kept.write_text(json.dumps(found and found[0]), encoding="utf-8")
+    return json.loads(kept.read_text(encoding="utf-8"))
 
 
 def _search(recipe: NetworkRecipe, network: Path, routes: Path) -> SumoReference | None:

@@ -41,7 +41,8 @@ def length_of(lane: Lane) -> float:
 class Road:
     """Lanes side by side in one direction, from the kerb outward.
 
-    On a `roundabout`, drivers who pass an exit also take the inner lanes, however little room there is to leave them.
+    On a `roundabout`, drivers who pass an exit also take the inner lanes, and keep them until the road before their own
+    exit. Vehicles longer than 7 m keep to the outer lane, if it leads everywhere.
     """
 
     name: str

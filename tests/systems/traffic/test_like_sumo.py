@@ -202,8 +202,15 @@ def test_the_most_that_sumo_clears_is_cleared_as_fast(tmp_path, seed):
     assert case.passed, str(case)
 
 
-@pytest.mark.parametrize("seed", [39, 107])
-def test_a_roundabout_with_short_roads_lets_in_as_many(tmp_path, seed):
-    """Drivers must set off as the other goes by (39), and take the last place on a ring that moves (107)."""
+@pytest.mark.parametrize("seed", [39, 107, 219])
+def test_a_roundabout_lets_in_as_many(tmp_path, seed):
+    """Drivers set off as the other goes by (39), take the last place on a moving ring (107), and pass buses (219)."""
+    case = compare(seed, tmp_path)
+    assert case.passed, str(case)
+
+
+@pytest.mark.parametrize("seed", [1, 26])
+def test_short_turning_lanes_and_busy_side_roads_pass_as_many(tmp_path, seed):
+    """Queues stand in lane splits (1), and a side road sees more of the main road than its first vehicle (26)."""
     case = compare(seed, tmp_path)
     assert case.passed, str(case)

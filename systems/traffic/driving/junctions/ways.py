@@ -160,7 +160,7 @@ def _ends_way(roads: RoadTables, bay: Stretch, leg: int, car: ReportedCar, plan:
     entrance = roads.stretches[roads.tracks[link].first_stretch]
     is_roomy = bay.start - f32(STOP_SHORT) - car.body.space >= max(bay.bay_start, car.driver.size_length)
     # To hold the way round a small roundabout would close its next entry too soon.
-    is_roomy |= roads.tracks[bay.track].is_roundabout and roads.tracks[bay.track].lanes == 1
+    is_roomy |= roads.tracks[bay.track].is_roundabout
     return is_roomy or entrance.signal != NONE or entrance.yields or entrance.stop or count >= LONGEST_WAY // 2
 
 
