@@ -1,5 +1,7 @@
 """From a network and a demand to the resources that traffic runs on."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from systems.traffic.demand import Demand, Trip
@@ -14,7 +16,7 @@ from systems.traffic.network.conflicts import meetings_of
 from systems.traffic.network.lane_plans import plan_routes, with_crossovers
 from systems.traffic.network.layout import TrackLayout, ranges, starts_of
 from systems.traffic.network.parts import Network, TrafficError
-from systems.traffic.network.ring_lanes import with_long_vehicles_outside
+from systems.traffic.network.ring_lanes import forbid_cramped_changes, with_long_vehicles_outside
 from systems.traffic.network.stretches import make_roads
 from systems.traffic.network.tables import ENTRANCE, NONE, STOP_SHORT, LaneChoice, RoadTables
 
@@ -32,19 +34,30 @@ class Preparation:
         """With `anywhere`, the tables are also for any type of vehicle on any road."""
         self.demand, self.fleet, self.notes = demand, Fleet(demand, seed, anywhere), []
         self._routes = DistinctRoutes(network, demand, self.fleet)
-        network, crossovers = with_long_vehicles_outside(network, demand.types), 0
+        # Roundabouts are used sparingly if all routes are known, and none of them then gets stuck.
+        is_sparing = not (anywhere or demand.roaming) and any(road.roundabout for road in network.roads)
+        crossovers = 0
         while True:
-            self.layout = TrackLayout(network, self.fleet.classes, origin)
+            laid = with_long_vehicles_outside(network, demand) if is_sparing else network
+            self.layout = TrackLayout(laid, self.fleet.classes, origin)
             used = self._used()
             meetings = meetings_of(self.layout, self.fleet.sizes, used, origin, as_released)
             self.roads: RoadTables = make_roads(self.layout, self.fleet.sizes, used, meetings)
+            if is_sparing:
+                forbid_cramped_changes(self.roads, self.fleet.sizes[-1].longest)
             stuck = self._plan()
             if not len(stuck):
                 break
-            network = self._mend(stuck)
+            if is_sparing and self._is_near_roundabout(stuck):
+                is_sparing = False
+                continue
+            network = replace(self._mend(stuck), roads=network.roads)
             crossovers += len(stuck)
         if crossovers:
             self.notes.append("some routes change lanes inside a junction, since the road after it is too short")
+        if demand.roaming:
+            # Roamers cannot pull over, so nobody waits where that could lock them in.
+            self.roads.stretches.is_open_behind[:], self.roads.hoped_for_room = False, 0
         self.timetable = self._timetable()
 
     def _used(self) -> np.ndarray:
@@ -78,6 +91,12 @@ class Preparation:
             table = np.column_stack([routes.first_leg, routes.end_leg, class_bits, self._first_choice[routes.end_leg]])
             plan_routes(self.roads, layout.first_lane[routes.road], routes.stop_lane, table, is_stuck)
         return np.flatnonzero(is_stuck)
+
+    def _is_near_roundabout(self, legs: np.ndarray) -> bool:
+        """Whether any of these legs is on one, or leads to one."""
+        routes, layout = self._routes, self.layout
+        roads = routes.road[np.concatenate([legs, legs[~routes.is_last[legs]] + 1])]
+        return bool(layout.tracks.is_roundabout[layout.first_lane[roads]].any())
 
     def _mend(self, stuck: np.ndarray) -> Network:
         routes, roads = self._routes, self.layout.network.roads

@@ -4,7 +4,7 @@ import math
 
 from ecs import f32, i64, u32
 from systems.jit import compiled, inlined
-from systems.traffic.driving.idm import HALF, ONE, ZERO, larger, smaller
+from systems.traffic.driving.idm import HALF, ONE, TWO, ZERO, larger, smaller
 from systems.traffic.driving.occupancy import Census, OwnCar, RoadIndex, rear_at
 from systems.traffic.elements import Footprint, Motion, Vehicle
 from systems.traffic.network.tables import NONE, RoadTables, Track
@@ -17,10 +17,25 @@ CAR_LENGTH, HAIRPIN_SWEEP = f32(5), f32(1.2)
 HAIRPIN_SLANT = f32(1.5)
 # A body touches nothing on the lane beyond until its front is this far into a hairpin.
 HAIRPIN_MOUTH = f32(1)
+# The corner of a body in a hairpin reaches back over its mouth by about this much.
+HAIRPIN_CORNER = f32(1)
 
 
 @inlined
 def swing_of(roads: RoadTables, motion: Motion, body: Footprint, vehicle: Vehicle, chord: f32) -> f32:
+    """At a crawl gaps are too small for two bodies to share a hairpin, so the one behind is kept out of it."""
+    swing = _overhang(roads, motion, body, vehicle, chord)
+    if motion.speed < TWO:
+        rear = motion.offset - vehicle.length
+        if rear < ZERO and _has_turned_back(roads, body):
+            return larger(swing, rear + roads.tracks[u32(body.trail[0])].length) + HAIRPIN_CORNER
+        if rear > ZERO and roads.tracks[u32(motion.track)].turns_back:
+            return larger(swing, rear) + HAIRPIN_CORNER
+    return swing
+
+
+@inlined
+def _overhang(roads: RoadTables, motion: Motion, body: Footprint, vehicle: Vehicle, chord: f32) -> f32:
     """A body overhangs its chord, and its corners stick out by the angle between the chord and the track."""
     shortfall = larger(vehicle.length - chord, ZERO)
     if (shortfall < HALF * SLIGHT_SWING) & (shortfall * vehicle.width * vehicle.width < f32(0.003) * vehicle.length):

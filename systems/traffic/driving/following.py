@@ -127,8 +127,11 @@ def drive(
         patience.full_bay, patience.is_blocked = told.full_bay, told.is_blocked
         _lose_patience(roads, car, interval if motion.speed < TWO else ZERO)
     elif motion.speed > ONE:
-        patience.refused, patience.full_bay = ZERO, NONE
-    if (motion.stood > HELD_UP_SECONDS) & (gate.to_stop > HALF) and index.bays[u32(gate.stretch)].first == row:
+        patience.refused, patience.full_bay, patience.is_blocked = ZERO, NONE, False
+    elif patience.is_blocked & (body.moved > ZERO):
+        patience.full_bay, patience.is_blocked = NONE, False
+    is_held_up = (motion.stood > HELD_UP_SECONDS) & (gate.to_stop > HALF) & (told.lane == NONE)
+    if is_held_up and index.bays[u32(gate.stretch)].first == row:
         blocker = blocker_ahead(census, index, roads, car, i64(row))
         if blocker != NONE:
             patience.full_bay, patience.is_blocked = census.cars[blocker].gate.stretch, True

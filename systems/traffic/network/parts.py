@@ -42,7 +42,7 @@ class Road:
     """Lanes side by side in one direction, from the kerb outward.
 
     On a `roundabout`, drivers who pass an exit also take the inner lanes, and keep them until the road before their own
-    exit. Vehicles longer than 7 m keep to the outer lane, if it leads everywhere.
+    exit. On trips, vehicles longer than 7 m keep to the outer lane, if their routes allow it.
     """
 
     name: str

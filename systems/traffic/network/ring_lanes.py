@@ -1,17 +1,18 @@
-"""Keeping long vehicles to the outer lane of a roundabout, since two of them cannot go round it side by side."""
+"""Who keeps to the outer lane of a roundabout. It is for routes that are known, and can be checked to need no other."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
-from systems.traffic.demand import VehicleType
+from systems.traffic.demand import Demand
 from systems.traffic.network.layout import allows
 from systems.traffic.network.parts import Lane, Network
+from systems.traffic.network.tables import RoadTables
 
 LONGEST_INSIDE = 7.0
 
 
-def with_long_vehicles_outside(network: Network, types: Sequence[VehicleType]) -> Network:
-    """Inner lanes are closed to each class that has only long types, wherever the outer lane leads everywhere."""
+def with_long_vehicles_outside(network: Network, demand: Demand) -> Network:
+    """Two of them cannot go round side by side. Inner lanes are closed to their classes, unless one is needed."""
+    types = [demand.types[number] for number in {trip.type for trip in demand.trips}]
     rings = {number for number, road in enumerate(network.roads) if road.roundabout and len(road.lanes) > 1}
     short = {each.vehicle_class for each in types if each.length <= LONGEST_INSIDE}
     long = {each.vehicle_class for each in types} - short
@@ -26,7 +27,9 @@ def with_long_vehicles_outside(network: Network, types: Sequence[VehicleType]) -
             is_open = all(allows(lane.allow, name) for lane in lanes for name in long)
             if is_open and not any(road in rings and lane > 0 for road, lane in ends):
                 outer_turns.add((link.from_road, link.to_road))
+    stops = {stop.road for trip in demand.trips for stop in trip.stops if stop.lane}
     rings -= {road for turn in turns - outer_turns for road in turn}
+    rings -= {number for number in rings if network.roads[number].name in stops}
 
     def closed(lane: Lane) -> Lane:
         return replace(lane, allow=frozenset(name for name in short if allows(lane.allow, name)))
@@ -36,3 +39,9 @@ def with_long_vehicles_outside(network: Network, types: Sequence[VehicleType]) -
         for number, road in enumerate(network.roads)
     ]
     return replace(network, roads=roads)
+
+
+def forbid_cramped_changes(roads: RoadTables, longest: float) -> None:
+    """A ring jams if those inside must change lanes in less room than the longest vehicle, so all stay outside."""
+    tracks = roads.tracks
+    tracks.change_room[tracks.is_roundabout & (tracks.change_room < longest)] = 0

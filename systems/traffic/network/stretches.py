@@ -194,10 +194,9 @@ def _find_change_room(layout: TrackLayout, stretches: Any, longest: np.ndarray) 
     road, length = tracks.road[lanes], tracks.length[lanes].astype(float)
     shortest = np.minimum.reduceat(length, layout.first_lane)
     inner = np.maximum.reduceat(longest[lanes] * (tracks.lane[lanes] > 0), layout.first_lane)
-    longest, is_ring = np.maximum.reduceat(longest[lanes], layout.first_lane), tracks.is_roundabout[layout.first_lane]
-    # On a ring only those in an inner lane change. Unless they can get in behind any vehicle, all stay outside.
-    body = np.where(is_ring, inner, longest) / shortest
-    least = np.where(is_ring, np.maximum(longest, LEAST_CHANGE_ROOM), LEAST_CHANGE_ROOM)
+    # On a roundabout only those in an inner lane have to change.
+    is_ring = tracks.is_roundabout[layout.first_lane] & (inner > 0)
+    body = np.where(is_ring, inner, np.maximum.reduceat(longest[lanes], layout.first_lane)) / shortest
     # As shares of the road's length.
     first, last = body.copy(), np.ones(len(body))
     taken: dict[int, list[tuple[float, float]]] = {}
@@ -216,4 +215,4 @@ def _find_change_room(layout: TrackLayout, stretches: Any, longest: np.ndarray) 
         )
     room = (last - first) * shortest - STOP_SHORT
     tracks.change_until[lanes] = last[road] * length
-    tracks.change_room[lanes] = np.where(room >= least, room, 0)[road]
+    tracks.change_room[lanes] = np.where(room >= LEAST_CHANGE_ROOM, room, 0)[road]

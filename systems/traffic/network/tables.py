@@ -151,3 +151,5 @@ class RoadTables(ecs.Resource):
     """By track, the metres on the map that a metre of driving covers."""
     sizes: i32 = 1
     every: i32 = 1
+    hoped_for_room: f32 = 7.5
+    """While all in a bay keep moving, drivers count on so much more room than it would have if they stopped."""

@@ -58,7 +58,7 @@ def read_network(
 def network_in(
     path: str | os.PathLike[str], additional: Iterable[str | os.PathLike[str]], begin: float, as_released: bool
 ) -> Network:
-    """A run that version 0.1 began goes on `as_released`: with the lanes that it took to be open."""
+    """A run that version 0.1 began goes on `as_released`: with the open lanes and the bridges that it found."""
     with _reading(path):
         reader = require("sumolib.net", "roads", "reading a SUMO network").NetReader(
             withInternal=True, withPedestrianConnections=True, withMacroConnectors=True
@@ -99,7 +99,7 @@ def network_in(
             signals.append(signal_of(node, begin))
     with _reading(path):
         try:
-            return _Converter(reader.getNet(), signals, features, responses, visibilities).network()
+            return _Converter(reader.getNet(), signals, features, responses, visibilities).network(as_released)
         except TrafficError:
             raise
         except (KeyError, IndexError, ValueError) as error:
@@ -180,7 +180,7 @@ class _Converter:
         for edge in net.getEdges():
             self._edges[edge.getFunction().replace("connector", "")].append(edge)
 
-    def network(self) -> Network:
+    def network(self, as_released: bool) -> Network:
         roads: list[Road] = []
         pavements, driven = [], []
         circular = {name for each in self._net.getRoundabouts() for name in each.getEdges()}
@@ -204,7 +204,7 @@ class _Converter:
         areas = [WalkingArea(edge.getID(), _points(edge.getLane(0).getShape())) for edge in self._edges["walkingarea"]]
         junctions = [self._junction(node) for node in self._net.getNodes() if node.getType() is not None]
         crossings = [self._crossing(edge) for edge in self._edges["crossing"]]
-        bridges = _bridges(roads, driven)
+        bridges = _bridges(roads, driven, as_released)
         for over, under in bridges:
             self._features.note(
                 "roads that cross with no junction are taken for bridges", f"{roads[over].name} and {roads[under].name}"
@@ -284,12 +284,12 @@ def _nodes_near(nodes: set[Any]) -> set[Any]:
     return nodes | {end for edge in short for end in (edge.getFromNode(), edge.getToNode())}
 
 
-def _bridges(roads: list[Road], edges: list[Any]) -> list[tuple[int, int]]:
+def _bridges(roads: list[Road], edges: list[Any], as_released: bool) -> list[tuple[int, int]]:
     lines = [shapely.LineString(road.lanes[0].shape) for road in roads]
     found = []
     for one, other in shapely.STRtree(lines).query(lines, "crosses").T.tolist():
         ends = [{edges[road].getFromNode(), edges[road].getToNode()} for road in (one, other)]
-        if one < other and not _nodes_near(ends[0]) & ends[1]:
+        if one < other and not (ends[0] if as_released else _nodes_near(ends[0])) & ends[1]:
             where = lines[one].intersection(lines[other]).centroid.coords[0]
             nearest = [min(math.dist(where, lines[road].coords[end]) for end in (0, -1)) for road in (one, other)]
             if max(nearest) > BRIDGE_DISTANCE:

@@ -5,9 +5,25 @@ import dataclasses
 import numpy as np
 import pytest
 
-from systems.traffic import DT, Connection, Junction, Lane, Network, Pose, Road, Signal, Trip, VehicleType
+import ecs
+from systems.traffic import (
+    DT,
+    Connection,
+    Demand,
+    Itinerary,
+    Junction,
+    Lane,
+    Network,
+    Pose,
+    Road,
+    Signal,
+    Trip,
+    TripState,
+    add_traffic,
+)
 from systems.traffic.driving.actuation import Actuators
 from systems.traffic.network.ring_lanes import with_long_vehicles_outside
+from systems.traffic.network.tables import RoadTables
 from tests.systems.traffic.layouts import CAR, line, link, start, stream
 
 BUS = dataclasses.replace(CAR, name="bus", length=12, width=2.5, accel=1.2, vehicle_class="bus")
@@ -113,5 +129,47 @@ def test_long_vehicles_keep_to_a_roundabouts_outer_lane_if_it_leads_everywhere(e
     lanes = [Lane(np.array([(0.0, y), (50, y)])) for y in (0, 3.2)]
     roads = [Road("ring", lanes, roundabout=True), Road("out", [line((60, 0), (100, 0))])]
     network = Network(roads, [Junction("j", (55, 0), [link(roads, 0, 1, from_lane=exit_lane)])])
-    ring = with_long_vehicles_outside(network, [VehicleType(), BUS]).roads[0]
+    ring = with_long_vehicles_outside(
+        network, Demand([CAR, BUS], [Trip(str(n), 0, ("ring",), n) for n in (0, 1)])
+    ).roads[0]
     assert [lane.allow for lane in ring.lanes] == [None, inner]
+
+
+def two_lane_ring(length):
+    """Each lane leads on alone, through a short exit, and only the inner one from there."""
+    ends = {"in": (-100, -5), "ring": (0, length), "exit": (length + 5, length + 17)}
+    roads = [Road(name, [line((a, y), (b, y)) for y in (0, 3.2)], name == "ring") for name, (a, b) in ends.items()]
+    roads.append(Road("left", [line((length + 22, 3.2), (length + 120, 3.2))]))
+    junctions = [Junction(str(n), (0, 0), [link(roads, n, n + 1, lane, lane) for lane in (0, 1)]) for n in (0, 1)]
+    return Network(roads, [*junctions, Junction("2", (0, 0), [link(roads, 2, 3, from_lane=1)])])
+
+
+def test_a_bus_whose_route_needs_the_inner_lane_gets_it():
+    world, cars = start(two_lane_ring(55), stream("in ring exit left", 1, 1), (BUS,))
+    world.step(DT, steps=120)
+    assert (cars.finished, cars.notes) == (True, [])
+
+
+def test_an_itinerary_changes_lanes_on_a_ring_that_trips_would_find_too_short():
+    network, world = two_lane_ring(22), ecs.World()
+    network.junctions[0].connections = network.junctions[0].connections[:1]
+    network.junctions[1].connections = network.junctions[1].connections[1:]
+    add_traffic(world, network, Demand([CAR, BUS]))
+    (car,) = world.spawn(1, Itinerary(start=0, destination=3))
+    world.step(DT, steps=4)
+    assert world.get(car, Itinerary).state == TripState.DRIVING
+
+
+def test_roamers_have_every_lane_of_a_ring_and_wait_only_where_they_fit():
+    world, _ = start(two_lane_ring(55), types=(BUS,), roaming=2)
+    roads = world.resource(RoadTables)
+    assert roads.tracks.allow.all()
+    assert not roads.stretches.is_open_behind.any()
+
+
+def test_cars_that_queue_round_a_sharp_bend_do_not_touch_corners(overlaps):
+    roads = [Road("in", [line((0, -90), (0, 0))]), Road("out", [line((2.5, 0), (47.5, -78))])]
+    bend = Connection(0, 0, 1, 0, line((0, 0), (0, 4.3), (2.5, 0)))
+    slow = dataclasses.replace(CAR, max_speed=0.15)
+    trips = [Trip("slow", 0, ("in", "out"), 1, depart_position=89, arrival_position=4), *stream("in out", 1, 1, 2)]
+    run_without_overlap(*start(Network(roads, [Junction("j", (0, 0), [bend])]), trips, (CAR, slow)), overlaps, 130)

@@ -53,7 +53,7 @@ def review_holds(
             stretch.signal == NONE
             or distance <= needed
             or stays_green(lights, stretch.signal, stretch.link, TWO * interval)
-            or can_clear_on_yellow(roads, lights, stretch, distance, car)
+            or can_clear_on_yellow(roads, lights, stretch, distance, car, interval)
         ):
             continue
         if to_first > needed:

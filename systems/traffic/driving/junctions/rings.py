@@ -86,9 +86,10 @@ def blocker_ahead(census: Census, index: RoadIndex, roads: RoadTables, car: OwnC
     while track >= 0 and start < FURTHEST_BLOCKER:
         use = index.tracks[track]
         if place < use.first + use.count:
-            return i64(census.occupants[place].row)
+            ahead = census.occupants[place]
+            return i64(ahead.row if start + ahead.rear < FURTHEST_BLOCKER else NONE)
         if use.tail_row not in (NONE, row):
-            return i64(use.tail_row)
+            return i64(use.tail_row if start + use.tail < FURTHEST_BLOCKER else NONE)
         start += roads.tracks[track].length
         track, leg = following(roads, roads.tracks[track], leg, car, car.plan)
         place = i64(index.tracks[max(track, 0)].first)

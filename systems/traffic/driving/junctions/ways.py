@@ -39,8 +39,6 @@ from systems.traffic.network.tables import (
 PATIENCE = f32(45)
 # The tail of a queue is taken to leave as much room as it covers in this many seconds.
 TAIL_SECONDS = f32(4)
-# While all in a bay keep moving, drivers count on so much more room than it would have if they stopped: one car's.
-HOPED_FOR_ROOM = f32(7.5)
 # One who waits to turn is this near the line, even where long vehicles need the end of the lane to swing over.
 AT_THE_LINE = f32(8)
 
@@ -111,7 +109,9 @@ def find_way(
                 )
                 is_green = stays_green(lights, stretch.signal, stretch.link, interval)
                 has_waited = last_light == NONE and car.patience.refused > ZERO and car.motion.speed < TWO
-                clears = not is_green and has_waited and can_clear_on_yellow(roads, lights, stretch, -position, car)
+                clears = (
+                    not is_green and has_waited and can_clear_on_yellow(roads, lights, stretch, -position, car, ZERO)
+                )
                 if not (clears or (is_green and stays_open(lights, stretch.signal, stretch.link, arrival))):
                     is_staged = count > 0 and _is_staged(roads, lights, last_light, number, car, is_green)
                     if last_light == NONE and not is_staged:
@@ -134,18 +134,20 @@ def find_way(
 
 
 @inlined
-def can_clear_on_yellow(roads: RoadTables, lights: Lights, entrance: Stretch, distance: f32, car: Car) -> bool:
-    """Whether a turn that has no room to wait inside the junction can still be begun before red."""
+def can_clear_on_yellow(
+    roads: RoadTables, lights: Lights, entrance: Stretch, distance: f32, car: Car, lag: f32
+) -> bool:
+    """Whether a turn with no room to wait inside can be begun before red. The lights are of `lag` seconds ago."""
     if not entrance.clears_on_yellow or distance >= AT_THE_LINE:
         return False
     seconds = time_to(distance, car.motion.speed, MEAN_ACCEL * car.driver.accel, roads.tracks[entrance.track].speed)
-    return stays_open(lights, entrance.signal, entrance.link, seconds)
+    return stays_open(lights, entrance.signal, entrance.link, lag + seconds)
 
 
 @inlined
 def lacks_room(index: RoadIndex, roads: RoadTables, bay: int, driver: Driver, granted: f32) -> bool:
     room = spare_room(index, roads, bay, driver, granted) + roads.stretches[bay].overflow
-    room += ZERO if index.bays[bay].is_stalled else HOPED_FOR_ROOM
+    room += ZERO if index.bays[bay].is_stalled else roads.hoped_for_room
     return index.bays[bay].load + granted > ZERO and room < f32(STOP_SHORT)
 
 
