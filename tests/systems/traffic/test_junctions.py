@@ -24,6 +24,7 @@ from systems.traffic import (
 from systems.traffic.driving.actuation import Actuators
 from systems.traffic.network.ring_lanes import with_long_vehicles_outside
 from systems.traffic.network.tables import RoadTables
+from systems.traffic.preparation import Preparation
 from tests.systems.traffic.layouts import CAR, line, link, start, stream
 
 BUS = dataclasses.replace(CAR, name="bus", length=12, width=2.5, accel=1.2, vehicle_class="bus")
@@ -117,11 +118,20 @@ def test_a_bus_that_turns_back_at_a_crawl_touches_neither_the_one_ahead_nor_behi
     run_without_overlap(*start(there_and_back(), trips, types), overlaps, 150)
 
 
-def test_a_way_that_folds_back_over_its_own_lane_holds_back_those_who_follow(overlaps):
+def folded():
     roads = [Road("in", [line((-90, 0), (0, 0))]), Road("out", [line((-30, -12), (-30, -90))])]
     fold = Connection(0, 0, 1, 0, line((0, 0), (1, 0.5), (-22, 0.5), (-30, -12), speed=3))
-    world, cars = start(Network(roads, [Junction("j", (0, 0), [fold])]), stream("in out", 6, 2))
-    run_without_overlap(world, cars, overlaps, 120)
+    return Network(roads, [Junction("j", (0, 0), [fold])])
+
+
+def test_a_way_that_folds_back_over_its_own_lane_holds_back_those_who_follow(overlaps):
+    run_without_overlap(*start(folded(), stream("in out", 6, 2)), overlaps, 120)
+
+
+@pytest.mark.parametrize(("as_released", "stretches"), [(True, 3), (False, 4)])
+def test_a_run_of_the_release_goes_on_with_the_stretches_that_it_numbered(as_released, stretches):
+    prepared = Preparation(folded(), Demand([CAR], stream("in out", 1, 1)), 0, (0, 0), as_released=as_released)
+    assert len(prepared.roads.stretches) == stretches
 
 
 @pytest.mark.parametrize(("exit_lane", "inner"), [(0, {"passenger"}), (1, None)])

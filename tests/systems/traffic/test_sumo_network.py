@@ -4,6 +4,7 @@ import re
 import pytest
 
 from systems.traffic import TrafficError, read_demand, read_network
+from systems.traffic.sumo.network import network_in
 
 pytest.importorskip("sumolib")
 
@@ -149,3 +150,10 @@ def test_what_is_not_simulated_is_named(read, old, new, word):
 def test_what_would_give_wrong_results_is_refused(read, change, message):
     with pytest.raises(TrafficError, match=message):
         read(**change)
+
+
+def test_a_run_of_the_release_goes_on_with_the_bridges_that_it_found(read, tmp_path):
+    """Roads that a short one joins are on one level. The release took them for a bridge, and numbered by that."""
+    ramp = '<edge id="p" from="j" to="p"><lane id="p_0" index="0" speed="9" length="9" shape="50,-50 50,-41"/></edge>'
+    assert read("<tlLogic", f"{OVERPASS}{ramp}<tlLogic").bridges == []
+    assert len(network_in(tmp_path / "n.xml", (), 0, as_released=True).bridges) == 1

@@ -21,7 +21,13 @@ from systems.traffic.driving.idm import (
 )
 from systems.traffic.driving.junctions.gaps import announce, has_gap, will_have_passed
 from systems.traffic.driving.junctions.rings import may_force
-from systems.traffic.driving.junctions.tickets import blocker_of, is_awaited, is_caught_inside, may_keep_ticket
+from systems.traffic.driving.junctions.tickets import (
+    blocker_of,
+    has_later_in_line,
+    is_awaited,
+    is_caught_inside,
+    may_keep_ticket,
+)
 from systems.traffic.driving.junctions.ways import OPEN, PATIENCE, RED_LIGHT, Way, find_way, lacks_room
 from systems.traffic.driving.occupancy import (
     LONGEST_WAY,
@@ -175,6 +181,7 @@ def _holds_up_others(census: Census, index: RoadIndex, roads: RoadTables, row: i
         # The stretches of an earlier ticket may be in a district that another thread is writing to.
         if hold.ticket == holders[car.hold_count - 1].ticket:
             found |= is_awaited(census, index, roads, i64(hold.stretch), car.driver, hold.position, hold.ticket, True)
+            found |= has_later_in_line(census, index, roads, i64(hold.stretch), car.driver, hold.ticket)
     return found
 
 
