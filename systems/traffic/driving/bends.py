@@ -7,7 +7,7 @@ from systems.jit import compiled, inlined
 from systems.traffic.driving.idm import HALF, ONE, TWO, ZERO, larger, smaller
 from systems.traffic.driving.occupancy import Census, OwnCar, RoadIndex, rear_at
 from systems.traffic.elements import Footprint, Motion, Vehicle
-from systems.traffic.network.tables import NONE, RoadTables, Track
+from systems.traffic.network.tables import KINK, NONE, RoadTables, Track
 
 # So much of a body's swing in a bend is left to the gap that drivers keep anyway.
 SLIGHT_SWING = f32(0.1)
@@ -29,8 +29,12 @@ def swing_of(roads: RoadTables, motion: Motion, body: Footprint, vehicle: Vehicl
         rear = motion.offset - vehicle.length
         if rear < ZERO and _has_turned_back(roads, body):
             return larger(swing, rear + roads.tracks[u32(body.trail[0])].length) + HAIRPIN_CORNER
-        if rear > ZERO and roads.tracks[u32(motion.track)].turns_back:
+        track = roads.tracks[u32(motion.track)]
+        if rear > ZERO and track.turns_back:
             return larger(swing, rear) + HAIRPIN_CORNER
+        # Beyond a kink the whole width of a body lies back over the lane that it has left.
+        if ZERO < rear < f32(KINK) and track.is_kinked:
+            return larger(swing, rear) + vehicle.width
     return swing
 
 

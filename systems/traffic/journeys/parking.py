@@ -48,7 +48,8 @@ def end_deadlocks(world: ecs.World, counts: Write[VehicleCounts], time: Time, co
     limit = max(DEADLOCK_SECONDS, DEADLOCK_CYCLES * world.resource(Lights).programs.cycle.max(initial=0))
     gates, patience, poses = running.read(GateAhead), running.read(Patience), running.read(Pose)
     causes = np.unique(find_causes(motions, gates, patience, running.read(Footprint), limit))
-    is_at_light = gates.asks & (gates.to_stop < 1) & (patience.refused == 0)
+    # One who was let through at the last green, and could not move, is not held by the light.
+    is_at_light = gates.asks & (gates.to_stop < 1) & (patience.refused == 0) & (patience.idle == 0)
     in_junction = (world.resource(RoadTables).tracks.target[motions.track] != NONE) & (motions.stood >= limit)
     for row in causes[~is_at_light[causes] & (motions.leg[causes] >= 0)]:
         is_near = np.hypot(poses.x - poses.x[row], poses.y - poses.y[row]) < NEAR_METRES

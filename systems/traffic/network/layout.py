@@ -7,7 +7,7 @@ import numpy as np
 
 from systems.traffic.network.columns import column_of
 from systems.traffic.network.parts import NO_SIGNAL, Connection, Junction, Lane, Network, TrafficError
-from systems.traffic.network.tables import NONE, Track, TrackSegment
+from systems.traffic.network.tables import KINK, NONE, Track, TrackSegment
 
 MOST_LANES = 64
 # Positions are single floats, which are good to a centimetre this far out.
@@ -140,6 +140,11 @@ class TrackLayout:
         )
         width = np.hypot(*(points[last[self.source]] - points[first[self.target]]).T)
         self.tracks.turns_back[self.lane_count :] = ((before * after).sum(axis=1) < -0.5) & (width < WIDEST_HAIRPIN)
+        links = slice(first[self.lane_count] if len(self.source) else len(points), None)
+        heading = np.repeat(before, self.point_count[self.lane_count :], axis=0)
+        is_back = ((steps[links] * heading).sum(axis=1) < -0.1 * lengths[links]) & (self.along[links] < KINK)
+        track = np.repeat(np.arange(len(lanes)), self.point_count)[links]
+        self.tracks.is_kinked[track[is_back]] = True
         self._require(self.tracks.length[: self.lane_count] > 0.01, "has no length")
 
     def _scales(self, lanes: Sequence[Lane], drawn: np.ndarray) -> np.ndarray:

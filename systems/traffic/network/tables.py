@@ -19,6 +19,7 @@ STOPS = -3
 # Kinds of stretch. Each lane's last is an empty `LANE_END`, so that every lane ends in a bay.
 ON_LANE, LANE_END, ENTRANCE, WAITING_POINT = range(4)
 
+KINK = 4.0
 STOP_SHORT = 1.0
 """Vehicles aim to stop this far before a stretch."""
 
@@ -49,6 +50,8 @@ class Track(ecs.Record):
     is_roundabout: bool
     turns_back: bool
     """Whether it is a connection in the shape of a hairpin."""
+    is_kinked: bool
+    """Whether it is a connection that turns through more than a right angle within `KINK` metres of its start."""
 
 
 class TrackSegment(ecs.Record):

@@ -22,6 +22,7 @@ from systems.traffic import (
     add_traffic,
 )
 from systems.traffic.driving.actuation import Actuators
+from systems.traffic.elements import Patience
 from systems.traffic.network.ring_lanes import with_long_vehicles_outside
 from systems.traffic.network.tables import RoadTables
 from systems.traffic.preparation import Preparation
@@ -183,3 +184,20 @@ def test_cars_that_queue_round_a_sharp_bend_do_not_touch_corners(overlaps):
     slow = dataclasses.replace(CAR, max_speed=0.15)
     trips = [Trip("slow", 0, ("in", "out"), 1, depart_position=89, arrival_position=4), *stream("in out", 1, 1, 2)]
     run_without_overlap(*start(Network(roads, [Junction("j", (0, 0), [bend])]), trips, (CAR, slow)), overlaps, 130)
+
+
+def test_nobody_drives_into_the_side_of_a_lorry_that_crawls_round_a_kink(overlaps):
+    roads = [Road("in", [line((0, -90), (0, 0))]), Road("out", [line((25, -25), (80, -80))])]
+    kink = Connection(0, 0, 1, 0, line((0, 0), (25, -25)))
+    lorry = dataclasses.replace(BUS, length=7.1, max_speed=0.3)
+    trips = [Trip("slow", 0, ("in", "out"), 1, depart_position=89, arrival_position=1), *stream("in out", 1, 1, 2)]
+    run_without_overlap(*start(Network(roads, [Junction("j", (0, 0), [kink])]), trips, (CAR, lorry)), overlaps, 150)
+
+
+@pytest.mark.parametrize(("idle", "pulled_over"), [(0, 0), (27, 1)])
+def test_a_wait_at_red_is_a_deadlock_only_if_the_last_green_was_of_no_use(idle, pulled_over):
+    world, cars = start(short_lane_to_a_light(50, Signal("s", [(30, "r")])), stream("in short out", 1, 1))
+    world.step(DT, steps=100)
+    world.set(world.query(Patience).entities()[0], Patience(idle=idle))
+    world.step(DT, steps=600)
+    assert cars.summary()["pulled_over"] == pulled_over
