@@ -28,9 +28,10 @@ class Gridlock:
 def find_causes(motions: Any, gates: Any, patience: Any, bodies: Any, seconds: float) -> np.ndarray:
     """For each vehicle that is stuck, the row of the one at the head of its queue, or of one in a ring of queues.
 
-    A vehicle is stuck if it has stood for so long, and so has everybody for whom it waits.
+    A vehicle is stuck if it has stood for so long, or has only crept and been refused for twice as long, and so has
+    everybody for whom it waits.
     """
-    is_stuck = motions.stood >= seconds
+    is_stuck = (motions.stood >= seconds) | (patience.refused >= 2 * seconds)
     if not is_stuck.any():
         return np.empty(0, int)
     order = np.lexsort((gates.to_start, gates.stretch))

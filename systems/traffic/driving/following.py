@@ -59,7 +59,7 @@ from systems.traffic.network.tables import ARRIVES, NONE, STOP_SHORT, STOPS, Roa
 # Whatever the model asks for, nobody moves nearer than this to where another was, or to a stretch not held.
 CLEARANCE = f32(0.05)
 SQUEEZED_GAP = f32(1)
-# The first of a bay who has stood short of its gate for this long is held up by somebody, and not just slow to start.
+# A driver who has stood short of their gate for this long is held up by somebody, and not just slow to start.
 HELD_UP_SECONDS = f32(4)
 # MOBIL is weighed at one decision in this many.
 WEIGH_EVERY = 4
@@ -131,10 +131,13 @@ def drive(
     elif patience.is_blocked & (body.moved > ZERO):
         patience.full_bay, patience.is_blocked = NONE, False
     is_held_up = (motion.stood > HELD_UP_SECONDS) & (gate.to_stop > HALF) & (told.lane == NONE)
-    if is_held_up and index.bays[u32(gate.stretch)].first == row:
+    # One who holds a way may hand it back at red, and will then be the first of the bay behind.
+    if is_held_up and (len(holds) > 0 or index.bays[u32(gate.stretch)].first == row):
         blocker = blocker_ahead(census, index, roads, car, i64(row))
         if blocker != NONE:
             patience.full_bay, patience.is_blocked = census.cars[blocker].gate.stretch, True
+        elif patience.is_blocked and not told.refused:
+            patience.full_bay, patience.is_blocked = NONE, False
     had_holds = len(holds) > 0
     if had_holds:
         patience.idle = patience.idle + interval if is_standing else ZERO

@@ -22,7 +22,9 @@ from systems.traffic import (
     add_traffic,
 )
 from systems.traffic.driving.actuation import Actuators
-from systems.traffic.elements import Patience
+from systems.traffic.elements import Footprint, GateAhead, Motion, Patience
+from systems.traffic.gridlock import find_causes
+from systems.traffic.network.columns import column_of
 from systems.traffic.network.ring_lanes import with_long_vehicles_outside
 from systems.traffic.network.tables import RoadTables
 from systems.traffic.preparation import Preparation
@@ -201,3 +203,12 @@ def test_a_wait_at_red_is_a_deadlock_only_if_the_last_green_was_of_no_use(idle, 
     world.set(world.query(Patience).entities()[0], Patience(idle=idle))
     world.step(DT, steps=600)
     assert cars.summary()["pulled_over"] == pulled_over
+
+
+@pytest.mark.parametrize(("refused", "causes"), [(30, 0), (700, 2)])
+def test_creeping_up_a_queue_does_not_hide_a_deadlock(refused, causes):
+    """Each of two waits for the other's bay, and one has just moved a little."""
+    motions = column_of(Motion, track=[0, 1], stood=[900, 20])
+    patience = column_of(Patience, full_bay=[1, 0], refused=[900, refused])
+    gates, bodies = column_of(GateAhead, stretch=[0, 1]), column_of(Footprint, length=[5, 5])
+    assert len(find_causes(motions, gates, patience, bodies, 300)) == causes

@@ -63,7 +63,7 @@ def may_force(census: Census, index: RoadIndex, roads: RoadTables, row: int) -> 
 
 @compiled
 def blocker_ahead(census: Census, index: RoadIndex, roads: RoadTables, car: OwnCar, row: int) -> int:
-    """The row of whoever keeps the first of a bay from reaching its gate, from across its way or on it; or `NONE`."""
+    """The row of whoever keeps a vehicle from reaching its gate, from across its way or on it; or `NONE`."""
     motion, driver = car.motion, car.driver
     for number in range(len(car.holds)):
         hold = car.holds[number]
