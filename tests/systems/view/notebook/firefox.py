@@ -7,6 +7,7 @@ import socket
 import numpy as np
 from marionette_driver import By
 from marionette_driver.marionette import Marionette
+from marionette_driver.errors import UnknownException
 from PIL import Image
 
 from tests.systems.view.browsers import PATIENCE, installed, until
@@ -50,8 +51,12 @@ class FirefoxPage:
         self._driver.find_element(By.CSS_SELECTOR, selector).click()
 
     def pixels(self):
-        stage = self._driver.find_element(By.CSS_SELECTOR, ".jostle-stage")
-        return np.asarray(Image.open(io.BytesIO(self._driver.screenshot(stage, format="binary"))).convert("RGB"))
+        return np.asarray(Image.open(io.BytesIO(until(self._screenshot))).convert("RGB"))
+
+    def _screenshot(self):
+        """Firefox refuses while the stage has no size, as it may while the page is laid out again."""
+        with contextlib.suppress(UnknownException):
+            return self._driver.screenshot(self._driver.find_element(By.CSS_SELECTOR, ".jostle-stage"), format="binary")
 
     def _on_the_page(self, x, y):
         box = self.evaluate("() => document.querySelector('.jostle-stage').getBoundingClientRect().toJSON()")
