@@ -21,7 +21,6 @@ ROADS = Path(__file__).parents[2] / "shared/data/roads"
 NETWORK, ROUTES = ROADS / "acosta_buslanes.net.xml", ROADS / "acosta.rou.xml.gz"
 ADDITIONAL = [ROADS / "acosta_vtypes.add.xml", ROADS / "acosta_tls.add.xml"]
 SUMO_DT = 1.0
-STEPS = (SUMO_DT, traffic.DT)
 BLOCKS, VEHICLES = 60, 45_000
 # A window has one sorting of the rows, and as many checks for collisions as any other.
 WINDOW = SORT_EVERY
@@ -90,24 +89,22 @@ def two_threads(blocks: int = BLOCKS, vehicles: int = VEHICLES) -> Result:
     return Result("Traffic on two threads", scale * two, "one thread", scale * one, "ns/update", target, note)
 
 
-def bologna() -> Iterator[Result]:
-    """At SUMO's default step, and at ours, which is half as long."""
+def bologna() -> Result:
+    """Each at its default step. At SUMO's, which is twice as long, our trips are too slow to be the same work."""
     network = traffic.read_network(NETWORK, ADDITIONAL)
     demand = traffic.read_demand(network, [ROUTES], ADDITIONAL, seed=1)
     trips = sumo_figures("--duration-log.statistics")
-    rounds = [(sumo(trips), *(ours(network, demand, dt) for dt in STEPS)) for _ in range(timing.RUNS)]
-    peer, *by_step = zip(*rounds, strict=True)
-    for dt, runs in zip(STEPS, by_step, strict=True):
-        assert runs[0].arrived == peer[0].arrived
-        assert abs(runs[0].trip_time / peer[0].trip_time - 1) <= 0.25
-        costs = [[1e6 * run.seconds / run.simulated for run in side] for side in (runs, peer)]
-        note = f"mean trip {runs[0].trip_time:.0f} s against {peer[0].trip_time:.0f}"
-        work = f"Bologna, steps of {dt:g} s"
-        yield Result(work, costs[0], "SUMO, 1 s", costs[1], "us a simulated second", faster(25), note)
+    peer, runs = zip(*[(sumo(trips), ours(network, demand, traffic.DT)) for _ in range(timing.RUNS)], strict=True)
+    assert runs[0].arrived == peer[0].arrived
+    assert abs(runs[0].trip_time / peer[0].trip_time - 1) <= 0.25
+    costs = [[1e6 * run.seconds / run.simulated for run in side] for side in (runs, peer)]
+    note = f"mean trip {runs[0].trip_time:.0f} s against {peer[0].trip_time:.0f}"
+    work = f"Bologna, steps of {traffic.DT:g} s"
+    return Result(work, costs[0], "SUMO, 1 s", costs[1], "us a simulated second", faster(25), note)
 
 
 def measure() -> Iterator[Result]:
     if numba.config.NUMBA_NUM_THREADS >= 2:
         yield two_threads()
     if NETWORK.exists():
-        yield from bologna()
+        yield bologna()

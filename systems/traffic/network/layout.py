@@ -14,6 +14,7 @@ MOST_LANES = 64
 FURTHEST = 100_000.0
 SPEEDS, LENGTHS, HEAVIEST = (0.001, 1e6), (0.1, FURTHEST), 1e12
 WIDEST_HAIRPIN = 8.0
+KINK_COSINE = 0.35  # About 70 degrees.
 ANY_CLASS = "ignoring"
 
 
@@ -142,9 +143,9 @@ class TrackLayout:
         self.tracks.turns_back[self.lane_count :] = ((before * after).sum(axis=1) < -0.5) & (width < WIDEST_HAIRPIN)
         links = slice(first[self.lane_count] if len(self.source) else len(points), None)
         heading = np.repeat(before, self.point_count[self.lane_count :], axis=0)
-        is_back = ((steps[links] * heading).sum(axis=1) < -0.1 * lengths[links]) & (self.along[links] < KINK)
+        is_sharp = ((steps[links] * heading).sum(axis=1) < KINK_COSINE * lengths[links]) & (self.along[links] < KINK)
         track = np.repeat(np.arange(len(lanes)), self.point_count)[links]
-        self.tracks.is_kinked[track[is_back]] = True
+        self.tracks.is_kinked[track[is_sharp]] = True
         self._require(self.tracks.length[: self.lane_count] > 0.01, "has no length")
 
     def _scales(self, lanes: Sequence[Lane], drawn: np.ndarray) -> np.ndarray:

@@ -51,7 +51,7 @@ class Track(ecs.Record):
     turns_back: bool
     """Whether it is a connection in the shape of a hairpin."""
     is_kinked: bool
-    """Whether it is a connection that turns through more than a right angle within `KINK` metres of its start."""
+    """Whether it is a connection that turns through about a right angle, or more, within `KINK` metres of its start."""
 
 
 class TrackSegment(ecs.Record):

@@ -188,12 +188,14 @@ def test_cars_that_queue_round_a_sharp_bend_do_not_touch_corners(overlaps):
     run_without_overlap(*start(Network(roads, [Junction("j", (0, 0), [bend])]), trips, (CAR, slow)), overlaps, 130)
 
 
-def test_nobody_drives_into_the_side_of_a_lorry_that_crawls_round_a_kink(overlaps):
-    roads = [Road("in", [line((0, -90), (0, 0))]), Road("out", [line((25, -25), (80, -80))])]
-    kink = Connection(0, 0, 1, 0, line((0, 0), (25, -25)))
+@pytest.mark.parametrize(("y", "min_gap"), [(-25, 2.5), (2, 0.5)])
+def test_nobody_drives_into_the_side_of_a_lorry_that_crawls_round_a_kink(overlaps, y, min_gap):
+    roads = [Road("in", [line((0, -90), (0, 0))]), Road("out", [line((25, y), (75, 3 * y))])]
+    kink = Connection(0, 0, 1, 0, line((0, 0), (25, y)))
+    car = dataclasses.replace(CAR, min_gap=min_gap)
     lorry = dataclasses.replace(BUS, length=7.1, max_speed=0.3)
     trips = [Trip("slow", 0, ("in", "out"), 1, depart_position=89, arrival_position=1), *stream("in out", 1, 1, 2)]
-    run_without_overlap(*start(Network(roads, [Junction("j", (0, 0), [kink])]), trips, (CAR, lorry)), overlaps, 150)
+    run_without_overlap(*start(Network(roads, [Junction("j", (0, 0), [kink])]), trips, (car, lorry)), overlaps, 150)
 
 
 @pytest.mark.parametrize(("idle", "pulled_over"), [(0, 0), (27, 1)])

@@ -6,8 +6,8 @@ import socket
 
 import numpy as np
 from marionette_driver import By
-from marionette_driver.marionette import Marionette
 from marionette_driver.errors import UnknownException
+from marionette_driver.marionette import Marionette
 from PIL import Image
 
 from tests.systems.view.browsers import PATIENCE, installed, until
